@@ -1,0 +1,69 @@
+"""How values flow through operations and regions: the one graph that analyses walk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from adc.ir.control import IF, LOOP, REC, RECUR
+from adc.ir.nodes import Atom, Block, Op, Var
+
+
+def handovers(op: Op) -> Iterator[tuple[Atom, Var]]:
+    """(source, destination) for each value that a control operation passes along unchanged."""
+    if op.prim is IF:
+        for block in op.blocks:
+            yield from zip(block.results, op.outs)
+    elif op.prim is LOOP:
+        body = op.blocks[0]
+        for sources in (op.args[2:], body.results[1:]):
+            yield from zip(sources, body.params[1:])
+            yield from zip(sources, op.outs)
+    elif op.prim is REC or op.prim is RECUR:
+        body = callee(op)
+        yield from zip(op.args, body.params)
+        yield from zip(body.results, op.outs)
+
+
+def callee(op: Op) -> Block:
+    return op.attrs["target"] if op.prim is RECUR else op.blocks[0]
+
+
+def is_control(op: Op) -> bool:
+    return op.prim in (IF, LOOP, REC, RECUR)
+
+
+def steering(op: Op) -> tuple[Atom, ...]:
+    """The values that decide what a control operation runs."""
+    if op.prim is LOOP:
+        return (*op.args[:2], op.blocks[0].results[0])
+    return op.args if op.prim is IF else ()
+
+
+def reachable(starts: Iterable[Atom], edges: Mapping[Atom, list[Atom]]) -> set[Atom]:
+    seen = set(starts)
+    pending = list(seen)
+    while pending:
+        for neighbour in edges.get(pending.pop(), ()):
+            if neighbour not in seen:
+                seen.add(neighbour)
+                pending.append(neighbour)
+    return seen
+
+
+def free_vars(block: Block) -> dict[Var, None]:
+    """The values that a block uses and does not define, in order of first use."""
+    defined: set[Var] = set(block.params)
+    free: dict[Var, None] = {}
+    for op in block.ops:
+        free.update((var, None) for var in uses(op) if var not in defined)
+        defined.update(op.outs)
+    free.update((a, None) for a in block.results if isinstance(a, Var) and a not in defined)
+    return free
+
+
+def uses(op: Op) -> list[Var]:
+    """An operation's operands, and what its regions capture."""
+    used = [arg for arg in op.args if isinstance(arg, Var)]
+    for block in op.blocks:
+        used += free_vars(block)
+    return used

@@ -1,0 +1,75 @@
+"""Folding, common subexpressions and loop-invariant code, in one rebuild."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from adc.ir import control, integers
+from adc.ir.builder import cursor
+from adc.ir.copier import Copier
+from adc.ir.nodes import Atom, Block, Op
+from adc.primitives.arrays import FULL, TRANSPOSE
+
+
+class _Simplifier(Copier):
+    def loop(self, op: Op) -> Sequence[Atom]:
+        body = op.blocks[0]
+        start, stop, *inits = self.read(op.args)
+        params, results = body.params[1:], body.results[1:]
+        # Carried values that never change are not carried, and nor is the second of two that always agree.
+        fixed = {k for k, result in enumerate(results) if result in (params[k], op.args[k + 2])}
+        first: dict[tuple[Atom, Atom], int] = {}
+        twin = [first.setdefault(pair, k) for k, pair in enumerate(zip(inits, results))]
+        kept = [k for k in range(len(inits)) if k not in fixed and twin[k] == k]
+
+        def spread(values: Sequence[Atom]) -> list[Atom]:
+            by_position = dict(zip(kept, values))
+            return [by_position.get(twin[k], init) for k, init in enumerate(inits)]
+
+        def trip(index: Atom, *carried: Atom) -> list[Atom]:
+            go, *new = self.inline(body, [index, *spread(carried)])
+            return [go, *[new[k] for k in kept]]
+
+        step = op.attrs["step"]
+        emitted = len(cursor.block.ops)
+        outs = control.loop(start, stop, [inits[k] for k in kept], trip, step, [params[k] for k in kept])
+        for position in range(emitted, len(cursor.block.ops)):
+            made = cursor.block.ops[position]
+            if made.prim is control.LOOP and made.args[:2] == (start, stop):
+                runs = integers.at_most(start, stop, 1) if step > 0 else integers.at_most(stop, start, 1)
+                cursor.block.ops[position:position] = _hoist(made.blocks[0], runs)
+                break
+        return spread(outs)
+
+
+def _hoist(body: Block, runs: bool) -> list[Op]:
+    """Take out the operations that give the same on every trip, where running them early is harmless."""
+    hoisted, kept = [], []
+    inner: set[Atom] = set(body.params)
+    reached = runs  # whether the operation at hand is sure to run, with no effect before it
+    for op in body.ops:
+        invariant = not op.blocks and op.prim is not control.RECUR and inner.isdisjoint(op.args)
+        # An array made to be written is cheaper to make again than to copy.
+        worthwhile = op.prim is not FULL and not op.prim.consumes and not op.attrs.get("impure")
+        if invariant and worthwhile and (reached or _is_total(op)):
+            hoisted.append(op)
+            for out in op.outs:
+                out.block = body.parent
+        else:
+            kept.append(op)
+            inner.update(op.outs)
+            reached = reached and not (op.prim.effect or op.blocks or op.prim is control.RECUR)
+    body.ops = kept
+    return hoisted
+
+
+def _is_total(op: Op) -> bool:
+    """Whether it is safe on any operands, not only on those that passed the checks before it."""
+    if op.prim.elementwise:
+        shapes = {arg.shape for arg in op.args if arg.shape}
+        return len(shapes) <= 1 and (op.args[-1].type.is_float or op.prim.name not in ("pow", "floordiv", "mod"))
+    return op.prim is TRANSPOSE
+
+
+def simplify(block: Block) -> Block:
+    return _Simplifier().copy(block)

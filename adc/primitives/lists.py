@@ -1,0 +1,111 @@
+"""Growable lists of scalars or of arrays: users' lists, and the tapes of reverse mode.
+
+A list does not record the shapes of its arrays; whoever reads one says what its shape is. That lets
+an element that was never written stand for zeros of any shape, so a list's cotangent needs only a length.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from adc.ir.nodes import Atom, Const, Primitive, Var
+from adc.ir.types import Type
+from adc.primitives.arrays import FIRST, FIRST_TWO, FULL
+
+
+def zeros(type: Type, shape: tuple[Atom, ...]) -> Atom:
+    return LIST_ZEROS(*shape, type=type) if type.is_list else FULL(Const(0, type.element), *shape)
+
+
+def zeros_like(atom: Atom) -> Atom:
+    return zeros(atom.type, atom.shape)
+
+
+def _zero(type: Type) -> str:
+    return {"float64": "0.0", "int64": "0", "bool": "False"}.get(type.dtype, f"np.{type.dtype}(0)")
+
+
+LIST_ZEROS = Primitive("list_zeros", lambda n, type: (type, (n,)), lambda n, type: f"[{_zero(type)}] * {{0}}")
+
+
+def _transpose_push(bars: Any, bar: Atom, items: Atom, value: Atom) -> None:
+    bars.add(value, lambda: LIST_GET(bar, items.shape[0], *value.shape))
+    bars.add(items, lambda: LIST_RESIZE(bar, items.shape[0]))
+
+
+def _transpose_set(bars: Any, bar: Atom, items: Atom, value: Atom, position: Atom) -> None:
+    bars.add(value, lambda: LIST_GET(bar, position, *value.shape))
+    bars.add(items, lambda: LIST_SET(bar, zeros_like(value), position))
+
+
+def _transpose_add(bars: Any, bar: Atom, items: Atom, value: Atom, position: Atom) -> None:
+    bars.add(value, lambda: LIST_GET(bar, position, *value.shape))
+    bars.add(items, lambda: bar)
+
+
+def _simplify_get(items: Atom, position: Atom, *shape: Atom) -> Atom | None:
+    if isinstance(items, Var) and items.op and items.op.prim is LIST_PUSH and not shape:
+        before, value = items.op.args
+        return value if before.shape[0] == position else None
+    return None
+
+
+LIST_PUSH = Primitive(
+    "list_push",
+    lambda items, value: (items.type, (items.shape[0] + 1,)),
+    "{0}.append({1})",
+    linear=FIRST_TWO,
+    transpose=_transpose_push,
+    consumes=True,
+)
+LIST_GET = Primitive(
+    "list_get",
+    lambda items, position, *shape: (items.type.element, shape),
+    "{0}[{1}]",
+    simplify=_simplify_get,
+    linear=FIRST,
+    transpose=lambda bars, bar, items, position, *shape: bars.change(
+        items, lambda total: LIST_ADD(total, bar, position)
+    ),
+    view=True,
+)
+LIST_SET = Primitive(
+    "list_set",
+    lambda items, value, position: (items.type, items.shape),
+    "{0}[{2}] = {1}",
+    linear=FIRST_TWO,
+    transpose=_transpose_set,
+    consumes=True,
+)
+LIST_ADD = Primitive(
+    "list_add",
+    lambda items, value, position: (items.type, items.shape),
+    "{0}[{2}] = {0}[{2}] + {1}",
+    linear=FIRST_TWO,
+    transpose=_transpose_add,
+    consumes=True,
+)
+# Drops elements from the end, or adds zeros there.
+LIST_RESIZE = Primitive(
+    "list_resize",
+    lambda items, n: (items.type, (n,)),
+    lambda items, n: f"{{0}}[{{1}}:] = [{_zero(items.type)}] * ({{1}} - len({{0}}))",
+    linear=FIRST,
+    transpose=lambda bars, bar, items, n: bars.add(items, lambda: LIST_RESIZE(bar, items.shape[0])),
+    consumes=True,
+)
+# Between a list of scalars and a vector.
+LIST_TO_ARRAY = Primitive(
+    "list_to_array",
+    lambda items: (Type(items.type.dtype, 1), items.shape),
+    lambda items: f"np.array({{0}}, np.{items.type.dtype})",
+    linear=FIRST,
+    transpose=lambda bars, bar, items: bars.add(items, lambda: ARRAY_TO_LIST(bar)),
+)
+ARRAY_TO_LIST = Primitive(
+    "array_to_list",
+    lambda a: (a.type.element.listed(), a.shape),
+    lambda a: "{0}.tolist()" if a.type.dtype in ("float64", "int64", "bool") else "list({0})",
+    linear=FIRST,
+    transpose=lambda bars, bar, a: bars.add(a, lambda: LIST_TO_ARRAY(bar)),
+)
