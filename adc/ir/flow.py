@@ -67,3 +67,17 @@ def uses(op: Op) -> list[Var]:
     for block in op.blocks:
         used += free_vars(block)
     return used
+
+
+def outer_targets(op: Op) -> list[Block]:
+    """The enclosing recursive bodies that running this operation may enter again."""
+    found = _escaping(op)
+    for body in found:
+        found += [t for inner in body.ops for t in _escaping(inner) if t not in found]
+    return list(dict.fromkeys(found))
+
+
+def _escaping(op: Op) -> list[Block]:
+    inside = [op, *[inner for block in op.blocks for inner in block.walk()]]
+    own = {inner.blocks[0] for inner in inside if inner.prim is REC}
+    return [callee(inner) for inner in inside if inner.prim is RECUR and callee(inner) not in own]

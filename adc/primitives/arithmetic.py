@@ -10,7 +10,7 @@ import numpy as np
 
 from adc.ir import integers
 from adc.ir.builder import decided
-from adc.ir.nodes import FALSE, ONE, TRUE, Atom, Const, Inferred, Primitive, Var, is_const
+from adc.ir.nodes import FALSE, ONE, PRIMITIVES, TRUE, Atom, Const, Inferred, Primitive, Var, is_const
 from adc.ir.types import BOOL, INT, Type
 
 
@@ -62,7 +62,24 @@ def elementwise(
         shape = broadcast_shape(*[arg.shape for arg in args if arg.shape])
         return Type(attrs.get("dtype") or dtype or args[-1].type.dtype, len(shape)), shape
 
-    return Primitive(name, infer, python, scalar, partials=partials, elementwise=True, **rules)
+    own_rule = rules.pop("simplify", None)
+
+    def simplify(*args: Atom, **attrs: Any) -> Atom | None:
+        if any(arg.shape for arg in args) and (compact := tuple(map(_before_broadcasting, args))) != args:
+            shape = broadcast_shape(*[arg.shape for arg in args])
+            return PRIMITIVES["broadcast"](prim(*compact, **attrs), *shape)
+        return own_rule(*args, **attrs) if own_rule else None
+
+    prim = Primitive(name, infer, python, scalar, simplify, partials=partials, elementwise=True, **rules)
+    return prim
+
+
+def _before_broadcasting(atom: Atom) -> Atom:
+    if isinstance(atom, Const):
+        uniform = atom.shape and atom.value.size and atom.value.tobytes() == atom.value.flat[0].tobytes() * atom.value.size
+        return Const(atom.value.flat[0], atom.type.element) if uniform else atom
+    made_by = atom.op if isinstance(atom, Var) else None
+    return made_by.args[0] if made_by and made_by.prim.name in ("full", "broadcast") else atom
 
 
 def operands_of(atom: Atom, prim: Primitive) -> tuple[Atom, ...] | None:

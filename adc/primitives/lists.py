@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from adc.ir import integers
 from adc.ir.nodes import Atom, Const, Primitive, Var
 from adc.ir.types import Type
 from adc.primitives.arrays import FIRST, FIRST_TWO, FULL
@@ -29,8 +30,14 @@ LIST_ZEROS = Primitive("list_zeros", lambda n, type: (type, (n,)), lambda n, typ
 
 
 def _transpose_push(bars: Any, bar: Atom, items: Atom, value: Atom) -> None:
-    bars.add(value, lambda: LIST_GET(bar, items.shape[0], *value.shape))
-    bars.add(items, lambda: LIST_RESIZE(bar, items.shape[0]))
+    # The cotangent is as long as the list, and using its length spares saving the list's.
+    bars.add(value, lambda: LIST_GET(bar, bar.shape[0] - 1, *value.shape))
+    bars.add(items, lambda: LIST_RESIZE(bar, bar.shape[0] - 1))
+
+
+def _transpose_resize(bars: Any, bar: Atom, items: Atom, n: Atom) -> None:
+    dropped = integers.difference(items.shape[0], n)
+    bars.add(items, lambda: LIST_RESIZE(bar, items.shape[0] if dropped is None else bar.shape[0] + dropped))
 
 
 def _transpose_set(bars: Any, bar: Atom, items: Atom, value: Atom, position: Atom) -> None:
@@ -91,7 +98,7 @@ LIST_RESIZE = Primitive(
     lambda items, n: (items.type, (n,)),
     lambda items, n: f"{{0}}[{{1}}:] = [{_zero(items.type)}] * ({{1}} - len({{0}}))",
     linear=FIRST,
-    transpose=lambda bars, bar, items, n: bars.add(items, lambda: LIST_RESIZE(bar, items.shape[0])),
+    transpose=_transpose_resize,
     consumes=True,
 )
 # Between a list of scalars and a vector.

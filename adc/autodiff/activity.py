@@ -1,0 +1,63 @@
+"""Which values need a derivative: those on a path from a differentiated input to a wanted result."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from adc.errors import CompileError
+from adc.ir.code import Named
+from adc.ir.flow import handovers, is_control, reachable
+from adc.ir.nodes import Atom, Block, Op, Var
+from adc.ir.types import OBJECT
+from adc.primitives.checks import HOST
+
+_WORLD = object()  # what Python code may keep of its arguments and give back later
+
+
+def _carries_derivative(atom: Atom) -> bool:
+    return isinstance(atom, Var) and (atom.type.is_float or atom.type == OBJECT)
+
+
+def _dependencies(op: Op) -> Iterator[tuple[Any, Any]]:
+    prim = op.prim
+    sources: list[Any]
+    outs: list[Any] = list(filter(_carries_derivative, op.outs))
+    if prim.partials:
+        sources = [arg for arg, partial in zip(op.args, prim.partials) if partial and _carries_derivative(arg)]
+    else:
+        sources = list(filter(_carries_derivative, op.args)) if prim.jvp or prim.linear or prim is HOST else []
+    if prim is HOST and op.attrs["impure"] and not op.attrs["sink"]:
+        sources.append(_WORLD)
+        outs.append(_WORLD)
+    return ((source, out) for source in sources for out in outs)
+
+
+def active_values(block: Block, inputs: Iterable[Atom], results: Iterable[Atom]) -> set[Atom]:
+    later: dict[Any, list[Any]] = defaultdict(list)
+    earlier: dict[Any, list[Any]] = defaultdict(list)
+    hosts = []
+    for op in block.walk():
+        if op.prim is HOST:
+            hosts.append(op)
+        for source, destination in handovers(op) if is_control(op) else _dependencies(op):
+            if not isinstance(source, Atom) or _carries_derivative(source):
+                later[source].append(destination)
+                earlier[destination].append(source)
+    active = reachable(inputs, later) & reachable(results, earlier)
+    for op in hosts:
+        if not active.isdisjoint(op.args) and (_WORLD in active or not active.isdisjoint(op.outs)):
+            raise _not_differentiable(op)
+    return active
+
+
+def _not_differentiable(op: Op) -> CompileError:
+    called = next((part.value for part in op.attrs["code"].parts if isinstance(part, Named)), None)
+    name = f"`{called.__name__}`" if hasattr(called, "__name__") else "this call"
+    return CompileError(
+        op.span,
+        f"adc cannot see inside {name}, and a derivative would have to pass through it",
+        "Write it with supported functions, give it a rule with adc.custom_jvp, or pass its arguments "
+        "through adc.stop_gradient if it should count as a constant.",
+    )

@@ -1,0 +1,248 @@
+"""Reverse mode: sweeps each region backwards into a backpropagator for it.
+
+The sweep uses primal values as if all were in scope. `tape` then makes that true, region by region.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from adc.autodiff.activity import active_values
+from adc.autodiff.forward import tangent_of
+from adc.autodiff.tape import Tapes
+from adc.errors import CompileError
+from adc.ir import control
+from adc.ir.builder import append, child_block, cursor, inside, named, parameter
+from adc.ir.control import IF, LOOP, REC, RECUR, carried_parameter
+from adc.ir.copier import Copier
+from adc.ir.flow import callee, free_vars, outer_targets, uses
+from adc.ir.nodes import TRUE, Atom, Block, Const, Op, Var
+from adc.ir.types import INT
+from adc.primitives.arithmetic import PLUS, SCALE
+from adc.primitives.arrays import FULL, RESHAPE, SHAPED
+from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY, zeros_like
+from adc.primitives.reductions import unbroadcast
+
+
+@dataclass(frozen=True, eq=False)
+class Backpropagator:
+    """The code half of a closure. Its environment is one residual for each of `captured`."""
+
+    block: Block
+    captured: tuple[Var, ...]
+
+    def __call__(self, residuals: Sequence[Atom], cotangents: Sequence[Atom]) -> list[Atom]:
+        copier = Copier()
+        copier.env.update(zip(self.captured, residuals, strict=True))
+        return copier.inline(self.block, cotangents)
+
+
+def pull_back(block: Block, args: Sequence[Atom], wanted: int) -> tuple[list[Atom], Backpropagator, list[Atom]]:
+    """Emit the block's results. Also gives the backpropagator of the first `wanted`, and its residuals."""
+    with inside(child_block()) as primal:
+        params = [parameter(p.type, p.name, arg.shape) for p, arg in zip(block.params, args)]
+        primal.results = Copier().inline(block, params)  # private, and with every extent in place
+    outputs = primal.results[:wanted]
+    tapes = Tapes(primal)
+    sweep = _Sweep(active_values(primal, params, outputs), tapes)
+    with inside(Block(primal)) as backward:
+        sweep.seed(outputs, [parameter(result.type, shape=result.shape) for result in outputs])
+        sweep.run(primal.ops)
+        backward.results = sweep.totals(params)
+    tapes.finish()
+    copier = Copier()
+    results = copier.inline(primal, args)
+    captured = tuple(free_vars(backward))
+    return results, Backpropagator(backward, captured), copier.read(captured)
+
+
+class _Sweep:
+    """The cotangents so far. Primitives' transpose rules add to them through `add` and `change`."""
+
+    def __init__(self, active: set[Atom], tapes: Tapes):
+        self.active, self.tapes = active, tapes
+        self.bars: dict[Atom, Atom] = {}
+        self.recursions: dict[Block, tuple[Block, list[Var]]] = {}  # backward body, and accumulators
+
+    def add(self, primal: Atom, contribution: Callable[[], Atom]) -> None:
+        if primal in self.active:
+            bar, total = contribution(), self.bars.get(primal)
+            if primal.type.is_list:
+                self.set(primal, bar if total is None else _add_lists(total, bar))
+            else:
+                bar = unbroadcast(bar, primal.shape)
+                self.set(primal, bar if total is None else PLUS(total, bar))
+
+    def change(self, primal: Atom, update: Callable[[Atom], Atom]) -> None:
+        if primal in self.active:
+            self.set(primal, update(self.total(primal)))
+
+    def set(self, primal: Atom, bar: Atom) -> None:
+        self.bars[primal] = named(bar, _bar_name(primal))
+
+    def total(self, primal: Atom) -> Atom:
+        if primal in self.bars:
+            return self.bars[primal]
+        source = primal.op if isinstance(primal, Var) else None
+        if source and source.prim in (RESHAPE, SHAPED) and source.args[0] in self.bars:
+            # Borrow the base's accumulator until the view's turn, or one element would cost a whole array.
+            if primal.block is self.region:  # type: ignore[attr-defined]
+                return source.prim(self.bars.pop(source.args[0]), *primal.shape)
+        return zeros_like(primal)
+
+    def totals(self, primals: Sequence[Atom]) -> list[Atom]:
+        return [self.bars.get(primal) or zeros_like(primal) for primal in primals]
+
+    def seed(self, primals: Sequence[Atom], bars: Sequence[Atom]) -> None:
+        for primal, bar in zip(primals, bars, strict=True):
+            self.add(primal, lambda p=primal, b=bar: _shaped_like(b, p))  # type: ignore[misc]
+
+    def replace(self, primals: Sequence[Atom], bars: Sequence[Atom]) -> None:
+        for primal, bar in zip(primals, bars, strict=True):
+            self.set(primal, _shaped_like(bar, primal))
+
+    def run(self, ops: Sequence[Op]) -> None:
+        outer = cursor.span
+        for op in reversed(list(ops)):
+            if any(out in self.bars for out in op.outs):
+                cursor.span, self.region = op.span or outer, op.outs[0].block
+                rules = {IF: self.branch, LOOP: self.loop, REC: self.recursion, RECUR: self.call}
+                rules.get(op.prim, self.primitive)(op)
+        cursor.span = outer
+
+    def primitive(self, op: Op) -> None:
+        prim = op.prim
+        bars = self.totals(op.outs)
+        if prim.partials:
+            for arg, partial in zip(op.args, prim.partials):
+                if partial:
+                    self.add(arg, lambda p=partial: SCALE(bars[0], p(op.outs[0], *op.args, **op.attrs)))  # type: ignore[misc]
+            return
+        linear = range(len(op.args))[prim.linear or slice(0)]
+        if prim.transpose and all(k in linear for k, arg in enumerate(op.args) if arg in self.active):
+            prim.transpose(self, *bars, *op.args, **op.attrs)
+        else:
+            self.transpose_rule(op)
+
+    def transpose_rule(self, op: Op) -> None:
+        """Trace the forward rule, which is linear in the tangents, and sweep that."""
+        with inside(child_block()) as rule:
+            tangents = [_placeholder(arg) if arg in self.active else None for arg in op.args]
+            results = tangent_of(op, op.args, op.outs, tangents)
+        cursor.block.ops += rule.ops
+        pairs = [(t, self.bars[out]) for t, out in zip(results, op.outs) if t is not None and out in self.bars]
+        inner = _Sweep(active_values(rule, filter(None, tangents), [t for t, _ in pairs]), self.tapes)
+        inner.seed([t for t, _ in pairs], [bar for _, bar in pairs])
+        inner.run(rule.ops)
+        for arg, tangent in zip(op.args, tangents):
+            if tangent in inner.bars:
+                self.seed([arg], [inner.bars[tangent]])
+
+    def accumulators(self, op: Op) -> list[Var]:
+        """The active values that an operation's regions capture."""
+        captured = uses(op)[sum(isinstance(arg, Var) for arg in op.args) :]
+        captured += [var for body in outer_targets(op) for var in free_vars(body)]
+        return [var for var in dict.fromkeys(captured) if var in self.active]
+
+    def branch(self, op: Op) -> None:
+        before, captured = self.bars, self.accumulators(op)
+        incoming = {k: before[out] for k, out in enumerate(op.outs) if out in before}
+        arms = []
+        for forward in op.blocks:
+            self.bars = {var: before[var] for var in captured if var in before}
+            with inside(child_block()) as backward:
+                self.seed([forward.results[k] for k in incoming], list(incoming.values()))
+                self.run(forward.ops)
+            arms.append((backward, self.bars))
+        changed = [var for var in captured if any(bars.get(var) != before.get(var) for _, bars in arms)]
+        for side, (backward, self.bars) in enumerate(arms):
+            with inside(backward):
+                backward.results = self.totals(changed)
+            self.tapes.close_branch(op, side, backward)
+        self.bars = before
+        results = [(var.type, [None] if var.type.is_list else var.shape) for var in changed]
+        self.replace(changed, append(IF, op.args, {}, results, [backward for backward, _ in arms]).outs)
+
+    def loop(self, op: Op) -> None:
+        body, step = op.blocks[0], op.attrs["step"]
+        carried = [k for k, out in enumerate(op.outs) if {out, body.params[k + 1]} & self.active]
+        params, results = [body.params[k + 1] for k in carried], [body.results[k + 1] for k in carried]
+        captured = self.accumulators(op)
+        inits = self.totals([op.outs[k] for k in carried]) + [self.total(var) for var in captured]
+        before, self.bars = self.bars, {}
+        with inside(child_block()) as backward:
+            backward.params.append(body.params[0])
+            bars = self.parameters(inits, params, captured)
+            self.replace(captured, bars[len(params) :])
+            self.seed(results, bars[: len(params)])
+            self.run(body.ops)
+            backward.results = [TRUE, *self.totals([*params, *captured])]
+        self.bars = before
+        last = self.tapes.last_index(op)
+        inits += self.tapes.close_loop(op, backward)
+        outs = control.close_loop(last, op.args[0] - step, -step, inits, backward)
+        self.replace(captured, outs[len(params) : len(params) + len(captured)])
+        self.seed([op.args[k + 2] for k in carried], outs[: len(params)])
+
+    def parameters(self, inits: Sequence[Atom], primals: Sequence[Var], captured: Sequence[Var]) -> list[Var]:
+        varying = [primal.varying for primal in primals] + [()] * len(captured)
+        names = map(_bar_name, [*primals, *captured])
+        return [carried_parameter(*each) for each in zip(inits, names, varying, strict=True)]
+
+    def recursion(self, op: Op) -> None:
+        body, captured, backward = op.blocks[0], self.accumulators(op), child_block()
+        self.recursions[body] = backward, captured
+        results = [result for result in body.results if result in self.active]
+        self.tapes.open_recursion(op)
+        before, self.bars = self.bars, {}
+        with inside(backward):
+            frame = parameter(INT, "frame")
+            bars = [parameter(a.type, _bar_name(a)) for a in (*results, *captured)]
+            for bar in bars:
+                bar.varying = tuple(range(bar.type.rank))
+            self.replace(captured, bars[len(results) :])
+            self.seed(results, bars[: len(results)])
+            self.run(body.ops)
+            backward.results = self.totals([*[p for p in body.params if p in self.active], *captured])
+        self.bars = before
+        self.tapes.close_recursion(op, backward, frame)
+        self.call(op)
+
+    def call(self, op: Op) -> None:
+        body = callee(op)
+        backward, captured = self.recursions[body]
+        outs = [out for out, result in zip(op.outs, body.results) if result in self.active]
+        args = [arg for arg, param in zip(op.args, body.params) if param in self.active]
+        operands = [op.outs[-1], *self.totals([*outs, *captured])]
+        types = control.opaque([atom.type for atom in (*args, *captured)])
+        attrs, blocks = ({}, [backward]) if op.prim is REC else ({"target": backward}, [])
+        bars = append(op.prim, operands, attrs, types, blocks).outs
+        self.replace(captured, bars[len(args) :])
+        self.seed(args, bars[: len(args)])
+
+
+def _bar_name(primal: Atom) -> str:
+    return f"{primal.name}_bar" if isinstance(primal, Var) and primal.name else ""
+
+
+def _shaped_like(bar: Atom, primal: Atom) -> Atom:
+    return bar if primal.type.is_list else SHAPED(bar, *primal.shape)
+
+
+def _placeholder(like: Atom) -> Var:
+    """A value that the builder cannot see through. What is computed from it is never used."""
+    var = append(FULL, [Const(0, like.type.element), *like.shape], {}, [(like.type, like.shape)]).outs[0]
+    var.op = None
+    return var
+
+
+def _add_lists(a: Atom, b: Atom) -> Atom:
+    if a.type.ndim:
+        raise CompileError(
+            cursor.span,
+            "reverse mode cannot follow two versions of one growing list of arrays",
+            "Stack the list with np.array before keeping a copy of it.",
+        )
+    total = LIST_TO_ARRAY(a)
+    return ARRAY_TO_LIST(PLUS(total, SHAPED(LIST_TO_ARRAY(b), *total.shape)))
