@@ -1,0 +1,57 @@
+"""The Python back end: prints a block as source that people can read, and that needs only NumPy and SciPy.
+
+prepare, facts      a private copy of the block with writes in place, and what is known about it
+lowering, spelling  one statement for each operation (`syntax`), over variables without names
+jumps               flags become `break` and early exits
+liveness, naming    dead code goes, moves are coalesced, and names are reused
+folding, rewrites   temporaries that are used once become expressions
+structure, printer  guard clauses and `while`; then text, with `namespace` for imports and constants
+module              the plain function, the careful one, and the few lines that join them
+"""
+
+from __future__ import annotations
+
+import hashlib
+import linecache
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from adc.backends.interface import Interface
+from adc.backends.python.module import emit_module
+from adc.ir.code import Code, Named
+from adc.ir.nodes import Block
+from adc.ir.types import OBJECT
+
+__all__ = ["compile_block", "render_module"]
+
+_PYTHON_TYPES = {"float64": float, "int64": int, "bool": bool}
+
+
+def render_module(block: Block, interface: Interface) -> str:
+    """A module that stands alone, and defines the function that `interface` describes."""
+    return emit_module(block, interface, standalone=True)[0]
+
+
+def compile_block(block: Block) -> Callable[..., Any]:
+    """A function of the block's parameters. One result is returned bare, and more as a tuple."""
+    interface = _positional_interface(block)
+    source, scope = emit_module(block, interface, standalone=False)
+    filename = f"<adc {hashlib.sha256(source.encode()).hexdigest()[:12]}>"
+    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
+    exec(compile(source, filename, "exec"), scope)
+    return scope[interface.name]
+
+
+def _positional_interface(block: Block) -> Interface:
+    count = len(block.params)
+    # Python's own scalars are faster than NumPy's, and never warn.
+    conversions = [
+        Code.of(k, " = ", Named(_PYTHON_TYPES.get(p.type.dtype) or np.dtype(p.type.dtype).type), "(", k, ")")
+        for k, p in enumerate(block.params)
+        if p.type.is_scalar and p.type != OBJECT
+    ]
+    results = Code.listing(Code.of(count + k) for k in range(len(block.results)))
+    signature = Code.listing(Code.of(k) for k in range(count))
+    return Interface("compiled", "", signature, [], [], conversions, [Code.of("return (", results, ")")])

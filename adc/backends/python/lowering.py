@@ -1,0 +1,259 @@
+"""Takes a block out of SSA form: one statement for each operation, and moves between regions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from adc.backends.python.facts import IDENTITIES, Facts
+from adc.backends.python.rewrites import negate
+from adc.backends.python.spelling import Speller, code_term
+from adc.backends.python.syntax import (
+    ALWAYS,
+    Expr,
+    Function,
+    Global,
+    Kind,
+    Literal,
+    Local,
+    Stmt,
+    assign,
+    holes,
+    leave,
+    rename_variables,
+    term,
+    terminates,
+    walk,
+    when,
+)
+from adc.ir.control import FOREVER, IF, LOOP, REC, RECUR
+from adc.ir.nodes import TRUE, ZERO, Atom, Block, Const, Op, Var
+from adc.ir.types import BOOL, INT
+from adc.primitives.arithmetic import SETTLE
+from adc.primitives.arrays import COPY, DIM
+from adc.primitives.checks import CHECK, HOST
+
+# Python compiles at most 100 levels of indentation and 20 nested loops. Deeper code gets its own function.
+_DEEPEST_NESTING, _DEEPEST_LOOPS = 40, 16
+_INDEX_NAMES = "ijk"
+_LONGEST_TEST = 4
+
+
+def any_nan(values: Sequence[Expr]) -> Expr:
+    """A sum is NaN if a term is. Infinities that cancel only cost a needless second run."""
+    scalars = [value for value in values if value.type.is_scalar]
+    tests = [term("np.isnan({0}).any()", value) for value in values if not value.type.is_scalar]
+    if len(scalars) > _LONGEST_TEST:
+        tests.insert(0, term(f"any(map(math.isnan, ({holes(len(scalars))})))", *scalars))
+    elif scalars:
+        tests.insert(0, term(f"math.isnan({holes(len(scalars), separator=' + ')})", *scalars))
+    return term(holes(len(tests), separator=" or "), *tests, type=BOOL)
+
+
+def call(function: Expr, args: Sequence[Expr], targets: Sequence[Local]) -> Stmt:
+    value = term(f"{{0}}({holes(len(args), 1)})", function, *args)
+    written = [arg.memory for arg in args if isinstance(arg, Local)]
+    return Stmt(Kind.ASSIGN if targets else Kind.DO, list(targets), [value], effect=True, writes=written)
+
+
+class Lowering:
+    """One variant of one block."""
+
+    def __init__(self, facts: Facts, constants: dict[Atom, Global], careful: bool, watch_nans: bool):
+        self.facts, self.constants, self.watch_nans = facts, constants, watch_nans
+        self.speller = Speller(facts, careful)
+        self.values: dict[Atom | Block, Expr] = {}
+        self.parts: list[Function] = []  # regions that are nested too deeply to stay where they are
+        self.settled: list[Expr] = []  # results that the caller has to test for NaN
+        self.depth = self.loops = 0
+
+    def value(self, atom: Atom) -> Expr:
+        if isinstance(atom, Const):
+            if not atom.type.ndim:
+                return Literal(atom.value, atom.type)
+            return self.constants.setdefault(atom, Global(atom.value, "_TABLE", atom.type))
+        return self.values.get(atom) or self.constants[atom]
+
+    def declare(self, var: Var, hint: str = "") -> Local:
+        local = Local(
+            var.type, hint or ("tape" if var.type.is_list else ""), memory=self.facts.memory.get(var)
+        )
+        local.suggest(var.name)
+        self.values[var] = local
+        return local
+
+    def function_body(self, block: Block) -> tuple[list[Stmt], list[Expr]]:
+        """The statements and the results. The parameters have to be declared first."""
+        body = self.statements(block)
+        if terminates(body):
+            return body, []
+        # The arrays in a list are shared freely, but the caller gets its own.
+        results = [self.value(result) for result in block.results]
+        for k, result in enumerate(results):
+            if result.type.is_list:
+                results[k] = copies = Local(result.type, "arrays")
+                body.append(assign(copies, term("list(map(np.array, {0}))", result)))
+        return body, results
+
+    def statements(self, block: Block) -> list[Stmt]:
+        body: list[Stmt] = []
+        unsettled: list[Expr] = []
+        for op in block.ops:
+            if op.prim is SETTLE and self.watch_nans and op.outs[0].type.is_float:
+                only_returned = all(user is self.facts.blocks[0] for user in self.facts.users[op.outs[0]])
+                last = only_returned and block is self.facts.blocks[0]
+                if isinstance(op.args[0], Var):
+                    (self.settled if last else unsettled).append(self.value(op.args[0]))
+            elif unsettled and op.prim not in IDENTITIES:
+                body.append(self.give_up_on_nan(unsettled))
+            made = self.operation(op)
+            for stmt in made:
+                stmt.span = op.span
+            body += made
+            if terminates(made):
+                return body
+        return [*body, self.give_up_on_nan(unsettled)] if unsettled else body
+
+    def give_up_on_nan(self, values: list[Expr]) -> Stmt:
+        self.speller.may_raise = True
+        test = any_nan(values)
+        values.clear()
+        return when(test, [leave("raise", Global(FloatingPointError))])
+
+    def operation(self, op: Op) -> list[Stmt]:
+        if op.blocks:
+            if self.depth >= _DEEPEST_NESTING or self.loops >= _DEEPEST_LOOPS:
+                return self.outline(op)
+            self.depth += 1
+            made = {IF: self.branch, LOOP: self.loop, REC: self.recursion}[op.prim](op)
+            self.depth -= 1
+            return made
+        if op in self.facts.replaced:
+            return []
+        if op.prim is RECUR:
+            return [self.call(self.values[op.attrs["target"]], op.args, op)]
+        if op.prim is CHECK:
+            failed, *values = map(self.value, op.args)
+            failure = leave("raise", code_term(op.attrs["error"], values))
+            return [failure if op.args[0] == TRUE else when(failed, [failure])]
+        if op.prim is HOST:
+            value = code_term(op.attrs["code"], list(map(self.value, op.args)), len(op.outs) == 1)
+            targets = list(map(self.declare, op.outs))
+            # Host code may write to the arrays that the function was given.
+            return [Stmt(Kind.ASSIGN if targets else Kind.DO, targets, [value], effect=True, barrier=True)]
+        if op.prim in IDENTITIES:
+            self.rename(op)
+            return []
+        return [self.primitive(op)]
+
+    def rename(self, op: Op) -> Expr:
+        """The result lives on in the variable of the first operand."""
+        source = op.args[0]
+        value = self.values[op.outs[0]] = self.value(source)
+        if isinstance(value, Local):
+            if op.outs[0].name and isinstance(source, Var) and source.op and source.op.prim is COPY:
+                value.meaningful = False
+            value.suggest(op.outs[0].name)
+        return value
+
+    def primitive(self, op: Op) -> Stmt:
+        value = self.speller.spell(op, self.value)
+        if op.prim.consumes:
+            target = self.rename(op)
+            assert isinstance(target, Local)
+            return Stmt(Kind.DO, [], [value], effect=op.prim.effect, writes=[target.memory])
+        targets = [self.declare(out, self.describe(op)) for out in op.outs]
+        stmt = Stmt(Kind.ASSIGN if targets else Kind.DO, targets, [value], effect=op.prim.effect)
+        if op.prim.elementwise and (out := op.outs[0]).type.ndim:
+            alike = [self.value(arg) for arg in op.args if (arg.type, arg.shape) == (out.type, out.shape)]
+            stmt.reusable = [each for each in alike if isinstance(each, Local)]
+        return stmt
+
+    def describe(self, op: Op) -> str:
+        """A name for a result that has none, such as `sin_x`."""
+        if op.prim is DIM:
+            return "n"
+        operand = self.values.get(op.args[0]) if len(op.args) == 1 else None
+        if isinstance(operand, Local) and operand.meaningful:
+            if op.prim is COPY:
+                return operand.hint
+            if op.prim.costly or op.prim.scalar:
+                return f"{op.prim.name}_{operand.hint}"
+        return ""
+
+    def hand_over(self, body: list[Stmt], targets: Sequence[Local], sources: Sequence[Atom]) -> list[Stmt]:
+        if targets and not terminates(body):
+            body.append(Stmt(Kind.MOVE, list(targets), list(map(self.value, sources))))
+        return body
+
+    def branch(self, op: Op) -> list[Stmt]:
+        outs = list(map(self.declare, op.outs))
+        then, orelse = (self.hand_over(self.statements(block), outs, block.results) for block in op.blocks)
+        return [when(self.value(op.args[0]), then, orelse)]
+
+    def loop(self, op: Op) -> list[Stmt]:
+        block, step = op.blocks[0], op.attrs["step"]
+        start, stop, *inits = op.args
+        index = self.declare(block.params[0], _INDEX_NAMES[min(self.loops, len(_INDEX_NAMES) - 1)])
+        carried = list(map(self.declare, block.params[1:]))
+        for local, out in zip(carried, op.outs):
+            local.carried = True
+            local.suggest(out.name)
+            self.values[out] = local
+        before = self.hand_over([], carried, inits)
+        self.loops += 1
+        body = self.statements(block)
+        self.loops -= 1
+
+        counts = stop == FOREVER and bool(self.facts.users[block.params[0]])
+        if counts:
+            index.carried = True
+            before.append(assign(index, self.value(start)))
+        if not terminates(body):
+            go_on = self.value(block.results[0])
+            if isinstance(go_on, Local) and go_on.carried:
+                body.append(assign(flag := Local(BOOL, "go_on"), go_on))
+                go_on = flag
+            self.hand_over(body, carried, block.results[1:])
+            if isinstance(go_on, Literal):
+                body += [] if go_on.value else [Stmt(Kind.BREAK)]
+            else:
+                body.append(when(negate(go_on), [Stmt(Kind.BREAK)]))
+            if counts and not terminates(body):
+                body.append(assign(index, term("{0} + {1}", index, Literal(step, INT), kind="add", type=INT)))
+        if stop == FOREVER:
+            return [*before, Stmt(Kind.WHILE, [], [ALWAYS], [body])]
+        limits = "{1}" if (start, step) == (ZERO, 1) else "{0}, {1}" if step == 1 else f"{{0}}, {{1}}, {step}"
+        indices = term(f"range({limits})", self.value(start), self.value(stop), kind="range")
+        return [*before, Stmt(Kind.FOR, [index], [indices], [body])]
+
+    def call(self, function: Expr, args: Sequence[Atom], op: Op) -> Stmt:
+        return call(function, list(map(self.value, args)), list(map(self.declare, op.outs)))
+
+    def returning(self, body: list[Stmt], results: Sequence[Atom]) -> list[Stmt]:
+        return (
+            body if terminates(body) or not results else [*body, leave("return", *map(self.value, results))]
+        )
+
+    def recursion(self, op: Op) -> list[Stmt]:
+        block = op.blocks[0]
+        span = next((inner.span for inner in block.ops if inner.span), None)
+        self.values[block] = function = Local(hint=span.function if span and span.function else "recurse")
+        params = list(map(self.declare, block.params))
+        loops, self.loops = self.loops, 0
+        body = self.returning(self.statements(block), block.results)
+        self.loops = loops
+        return [Stmt(Kind.DEF, [function, *params], [], [body]), self.call(function, op.args, op)]
+
+    def outline(self, op: Op) -> list[Stmt]:
+        # Spellings may look through an operand to the values that it was made from, so pass what is read.
+        outer = self.depth, self.loops
+        self.depth = self.loops = 0
+        body = self.returning(self.operation(op), op.outs)
+        self.depth, self.loops = outer
+        inner = {target for stmt in walk(body) for target in stmt.targets}
+        free = list(dict.fromkeys(local for stmt in walk(body) for local in stmt.reads if local not in inner))
+        own = {local: replace(local, fixed=False) for local in free}
+        rename_variables(body, lambda local: own.get(local, local))
+        self.parts.append(Function(Global(None, "_nested"), list(own.values()), body))
+        return [call(self.parts[-1].symbol, free, list(map(self.declare, op.outs)))]

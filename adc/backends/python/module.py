@@ -1,0 +1,215 @@
+"""Assembles a module: the plain function, the careful one that it falls back on, and what they refer to."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from adc.backends.interface import Interface
+from adc.backends.python import jumps, liveness, naming, structure
+from adc.backends.python.facts import Facts
+from adc.backends.python.folding import fold
+from adc.backends.python.lowering import Lowering, any_nan, call
+from adc.backends.python.namespace import Namespace
+from adc.backends.python.prepare import prepare
+from adc.backends.python.printer import Printer
+from adc.backends.python.rewrites import negate
+from adc.backends.python.syntax import (
+    Expr,
+    Function,
+    Global,
+    Kind,
+    Local,
+    Stmt,
+    Template,
+    Term,
+    assign,
+    fill,
+    hole,
+    hole_number,
+    leave,
+    parse,
+    terminates,
+    walk,
+    when,
+)
+from adc.ir.code import Code
+from adc.ir.nodes import Atom, Block, Const
+
+_CAREFUL_DOC = (
+    "The same with IEEE arithmetic, and with exact zeros winning over inf and NaN in the chain rule."
+)
+_FRAMES_PER_REGION = 12
+
+
+@contextmanager
+def _room_for(block: Block) -> Iterator[None]:
+    """The passes recurse into regions, so deep nesting needs a deeper stack."""
+    depth, level = 0, [block]
+    while level := [inner for each in level for op in each.ops for inner in op.blocks]:
+        depth += 1
+    limit = sys.getrecursionlimit()
+    needed = limit + depth * _FRAMES_PER_REGION if depth > 10 else limit
+    sys.setrecursionlimit(needed)
+    try:
+        yield
+    finally:
+        if sys.getrecursionlimit() == needed:
+            sys.setrecursionlimit(limit)
+
+
+def emit_module(block: Block, interface: Interface, standalone: bool) -> tuple[str, dict[str, Any]]:
+    """The source, and the objects that it has to be given unless it is standalone."""
+    with _room_for(block):
+        functions = _Assembly(prepare(block), interface, standalone).functions()
+        lives = list(map(_polish, functions))
+    shadowed = {interface.name, *interface.parameters}
+    # Code from outside may bind names of its own, as in a comprehension.
+    values = [value for function in functions for stmt in walk(function.body) for value in stmt.values]
+    reserved = {name for value in values for name in _names_in(value)}
+    reserved |= {interface.name, *[block.params[k].name for k in interface.constants]}
+    taken = set().union(*[naming.assign_names(f, live, reserved) for f, live in zip(functions, lives)])
+    namespace = Namespace(
+        standalone, shadowed, taken | {name for value in values for name in _names_in(value)}
+    )
+    namespace.bind(functions[0].symbol, interface.name)
+    texts = [Printer(function, live, namespace).text() for function, live in zip(functions, lives)]
+    header = namespace.header()
+    if shadowed & {"l", "O", "I"}:
+        header.insert(0, "# ruff: noqa: E741, E743")
+    sections = ["\n\n".join(header), *texts, *namespace.helpers]
+    return "\n\n\n".join(filter(None, sections)) + "\n", namespace.objects
+
+
+def _names_in(expr: Expr) -> set[str]:
+    return expr.template.names.union(*map(_names_in, expr.args)) if isinstance(expr, Term) else set()
+
+
+def _polish(function: Function) -> liveness.Liveness:
+    jumps.thread_jumps(function.body)
+    naming.coalesce(function, liveness.analyse(function))
+    liveness.analyse(function)
+    fold(function)
+    structure.tidy(function.body)
+    return liveness.analyse(function)
+
+
+class _Assembly:
+    def __init__(self, block: Block, interface: Interface, standalone: bool):
+        self.block, self.interface, self.standalone = block, interface, standalone
+        self.facts = Facts(block)
+        self.constants: dict[Atom, Global] = {}
+        for k, value in interface.constants.items():
+            param = block.params[k]
+            self.constants[param] = Global(
+                Const(value, param.type).value, param.name or "CONSTANT", param.type
+            )
+        self.arguments = {
+            name: Local(hint=name, meaningful=True, fixed=True) for name in interface.parameters
+        }
+        self.locals = [Local(hint=name) for name in interface.locals]
+
+    def lower(self, careful: bool, watch_nans: bool) -> tuple[Lowering, list[Expr]]:
+        lowering = Lowering(self.facts, self.constants, careful, watch_nans)
+        return lowering, [self.constants.get(param) or lowering.declare(param) for param in self.block.params]
+
+    def functions(self) -> list[Function]:
+        facts, interface = self.facts, self.interface
+        watch_nans = facts.may_need_care and not facts.impure and not (self.standalone and facts.polynomial)
+        lowering, params = self.lower(facts.impure, watch_nans)
+        body, results = lowering.function_body(self.block)
+        operands = [*self.locals, *params]
+        ending = [] if terminates(body) else self.statements(interface.epilogue, [*operands, *results])
+        others = lowering.parts
+        if lowering.speller.may_raise or (lowering.settled and ending):
+            if lowering.settled and ending:
+                ending = [when(negate(any_nan(list(dict.fromkeys(lowering.settled)))), ending)]
+            if not lowering.speller.may_raise:
+                body += ending
+            elif len(interface.epilogue) == 1:
+                body = [Stmt(Kind.TRY, bodies=[body + ending, []])]
+            else:
+                body = [Stmt(Kind.TRY, bodies=[body, ending])]  # a failed write must not be tried again
+            careful = self.careful_functions()
+            ending = self.fall_back(careful[0], params)
+            others = [*others, *careful]
+        body = [*self.statements(interface.prologue, operands), *body, *ending]
+        main = Function(Global(None, interface.name), list(self.arguments.values()), body, interface.doc)
+        main.quiet = lowering.speller.uses_numpy
+        main.signature = self.signature(main, operands)
+        return [main, *others]
+
+    def signature(self, main: Function, operands: Sequence[Expr]) -> Code:
+        """The interface's signature, over the function's parameters."""
+        parts = list(self.interface.signature.parts)
+        for k, part in enumerate(parts):
+            if isinstance(part, int):
+                operand = operands[part]
+                assert isinstance(operand, Local)
+                parts[k] = len(main.params)
+                main.params.append(operand)
+        return Code(tuple(parts))
+
+    def careful_functions(self) -> list[Function]:
+        lowering, params = self.lower(careful=True, watch_nans=False)
+        body, results = lowering.function_body(self.block)
+        if results:
+            body.append(leave("return", *results))
+        symbol = Global(None, f"_{self.interface.name.lstrip('_')}_careful")
+        careful = Function(symbol, self.needed(params), body, _CAREFUL_DOC, quiet=lowering.speller.uses_numpy)
+        return [replace(function, cites=False) for function in (careful, *lowering.parts)]
+
+    def needed(self, params: Sequence[Expr]) -> list[Local]:
+        used = (each for each, param in zip(params, self.block.params) if self.facts.users[param])
+        return [each for each in used if isinstance(each, Local)]
+
+    def fall_back(self, careful: Function, params: Sequence[Expr]) -> list[Stmt]:
+        results = [
+            Local(result.type, getattr(result, "name", "") or "result") for result in self.block.results
+        ]
+        rerun = call(careful.symbol, self.needed(params), results)
+        ending = self.statements(self.interface.epilogue, [*self.locals, *params, *results])
+        if len(ending) == 1 and results and _returns_exactly(ending[0].values[0], results):
+            return [leave("return", *rerun.values)]
+        return [rerun, *ending]
+
+    def statements(self, lines: Sequence[Code], operands: Sequence[Expr]) -> list[Stmt]:
+        return [self.statement(line, operands) for line in lines]
+
+    def statement(self, line: Code, operands: Sequence[Expr]) -> Stmt:
+        text, args = fill(line, operands)
+        node = parse(text)
+        for name in ast.walk(node):
+            if isinstance(name, ast.Name) and name.id in self.arguments:
+                args.append(self.arguments[name.id])
+                name.id = hole(len(args) - 1)
+
+        def variables(nodes: Sequence[ast.AST]) -> list[Local]:
+            filled = [args[k] for each in nodes if (k := hole_number(each)) is not None]
+            return [each for each in filled if isinstance(each, Local)]
+
+        if isinstance(node, ast.Return):
+            return Stmt(Kind.EXIT, [], [Term(Template(node), tuple(args))], effect=True)
+        if isinstance(node, ast.Assign) and len(node.targets) == 1:
+            (left,) = node.targets
+            places = left.elts if isinstance(left, ast.Tuple) and len(left.elts) > 1 else [left]
+            if len(targets := variables(places)) == len(places):
+                if len(targets) == 1 and (source := variables([node.value])):
+                    return assign(targets[0], source[0])
+                return Stmt(Kind.ASSIGN, targets, [Term(Template(node.value), tuple(args))], effect=True)
+        stored = variables(
+            [n for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+        )
+        return Stmt(Kind.DO, stored, [Term(Template(node), tuple(args))], effect=True, barrier=True)
+
+
+def _returns_exactly(statement: Expr, results: Sequence[Local]) -> bool:
+    assert isinstance(statement, Term) and isinstance(statement.template.node, ast.Return)
+    value = statement.template.node.value or ast.Constant(None)
+    items = value.elts if isinstance(value, ast.Tuple) and len(results) > 1 else [value]
+    numbers = map(hole_number, items)
+    return [None if k is None else statement.args[k] for k in numbers] == list(results)

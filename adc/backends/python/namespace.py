@@ -1,0 +1,204 @@
+"""The top level of a generated module: its imports, constants and pasted helpers."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import inspect
+import math
+import sys
+import textwrap
+import types
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from adc.backends.python.naming import MODULES, RESERVED, identifier, numbered
+from adc.backends.python.syntax import Global
+from adc.errors import CompileError
+
+_LINE_WIDTH = 96
+
+
+def _is_ours(value: Any) -> bool:
+    module = value.__name__ if isinstance(value, types.ModuleType) else getattr(value, "__module__", None)
+    return isinstance(module, str) and module.partition(".")[0] == "adc"
+
+
+def _lookup(module: str, path: str) -> Any:
+    value = sys.modules.get(module)
+    for name in path.split("."):
+        value = getattr(value, name, None)
+    return value
+
+
+def _home(value: Any) -> tuple[str, str] | None:
+    """The module and the dotted name by which another process can import an object."""
+    path = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
+    if not isinstance(path, str):
+        return None
+    owner = getattr(value, "__module__", None)
+    for module in ("builtins", "math", "numpy", owner, "scipy.special", "numpy.random", "random"):
+        for name in (path, path.rpartition(".")[2]):
+            if isinstance(module, str) and module != "__main__" and _lookup(module, name) is value:
+                return module, name
+    return None
+
+
+class Namespace:
+    """Names each object on first use. Unless `standalone`, they go in `objects` and not in the source."""
+
+    def __init__(self, standalone: bool, shadowed: Collection[str], taken: Collection[str]):
+        self.standalone = standalone
+        self.shadowed = shadowed  # names that the user's signature or function hides
+        self.taken = {*taken, *shadowed}
+        self.objects: dict[str, Any] = {}
+        self.imports: set[tuple[bool, bool, str]] = set()
+        self.constants: list[str] = []
+        self.helpers: list[str] = []
+        self._names: dict[Any, str] = {}
+
+    def fresh(self, key: Any, hint: str) -> tuple[str, bool]:
+        """The name for a key, and whether it is new."""
+        if key in self._names:
+            return self._names[key], False
+        name = next(
+            name for name in numbered(identifier(hint)) if name not in self.taken and name not in RESERVED
+        )
+        self.taken.add(name)
+        self._names[key] = name
+        return name, True
+
+    def bind(self, symbol: Global, name: str) -> None:
+        self._names[symbol] = name
+
+    def _import(self, module: str, name: str = "", alias: str = "") -> None:
+        statement = f"from {module} import {name}" if name else f"import {module}"
+        suffix = f" as {alias}" if alias and alias != (name or module) else ""
+        self.imports.add(
+            (module.partition(".")[0] not in sys.stdlib_module_names, bool(name), statement + suffix)
+        )
+
+    def standard(self, name: str) -> str:
+        """What to write for a name in a spelling: a builtin, `math`, `np`, or a part of `scipy`."""
+        root = name.partition(".")[0]
+        if root not in MODULES and not (root in self.shadowed and hasattr(builtins, root)):
+            return name
+        alias = self.fresh(name, name.replace(".", "_"))[0] if root in self.shadowed else name
+        if root in MODULES:
+            self._import("numpy" if name == "np" else name, alias=alias)
+        else:
+            self._import("builtins", name, alias)
+        return alias
+
+    def number(self, value: Any) -> str:
+        if isinstance(value, float) and not math.isfinite(value):
+            return f"{'-' * (value < 0)}{self.standard('math')}.{'nan' if math.isnan(value) else 'inf'}"
+        return repr(value)
+
+    def scalar(self, value: Any, dtype: str) -> str:
+        if dtype in ("bool", "int64", "float64"):
+            return self.number(value)
+        if dtype == "float32" and np.float32(shortest := float(str(np.float32(value)))) == value:
+            value = shortest
+        return f"{self.standard('np')}.{dtype}({self.number(value)})"
+
+    def _array(self, array: np.ndarray) -> str:
+        numpy = self.standard("np")
+        dtype = "" if array.dtype == np.float64 else f"{numpy}.{array.dtype.name}"
+        if not array.size:
+            return f"{numpy}.zeros({', '.join(filter(None, [str(array.shape), dtype]))})"
+
+        def nested(items: Any) -> str:
+            return f"[{', '.join(map(nested, items))}]" if isinstance(items, list) else self.number(items)
+
+        text = ", ".join(filter(None, [nested(array.tolist()), dtype]))
+        lines = textwrap.wrap(text, _LINE_WIDTH, break_long_words=False, break_on_hyphens=False)
+        if len(text) > _LINE_WIDTH - 24:
+            text = "".join(f"\n    {line}" for line in lines) + "\n"
+        return f"{numpy}.array({text})"
+
+    def name_of(self, symbol: Global) -> str:
+        if not symbol.hint:
+            return self._object(symbol.value)
+        name, new = self.fresh(symbol, symbol.hint)
+        if new and symbol.value is not None:
+            if not self.standalone:
+                self.objects[name] = symbol.value
+            elif symbol.type.ndim:
+                self.constants.append(f"{name} = {self._array(symbol.value)}")
+            else:
+                self.constants.append(f"{name} = {self.scalar(symbol.value, symbol.type.dtype)}")
+        return name
+
+    def _object(self, value: Any) -> str:
+        if value is None or value is Ellipsis:
+            return repr(value)
+        if value is np or value is math:
+            return self.standard("np" if value is np else "math")
+        if isinstance(value, np.dtype) and value.kind in "biufc":
+            return f"{self.standard('np')}.{value.name}"
+        home = None if _is_ours(value) else _home(value)
+        if home and home[0] == "builtins":
+            first, dot, rest = home[1].partition(".")
+            return self.standard(first) + dot + rest
+        if home and home[0] in ("math", "numpy"):
+            return f"{self._object(sys.modules[home[0]])}.{home[1]}"
+        title = getattr(value, "__name__", None)
+        title = title if isinstance(title, str) else "value"
+        if not self.standalone:
+            name = self.fresh(id(value), title)[0]
+            self.objects[name] = value
+            return name
+        if isinstance(value, types.ModuleType) and not _is_ours(value) and title != "__main__":
+            name = self.fresh(id(value), title.rpartition(".")[2])[0]
+            self._import(title, alias=name)
+            return name
+        if home:
+            first, dot, rest = home[1].partition(".")
+            name = self.fresh((home[0], first), first)[0]
+            self._import(home[0], first, name)
+            return name + dot + rest
+        if isinstance(value, types.FunctionType) and _is_ours(value) and not value.__closure__:
+            return self._paste(value)
+        raise CompileError(
+            None,
+            f"a generated file cannot refer to {getattr(value, '__qualname__', type(value).__name__)}",
+            "Define it at the top level of a module that can be imported, or pass it as an argument.",
+        )
+
+    def _paste(self, function: types.FunctionType) -> str:
+        name, new = self.fresh(id(function), f"_{function.__name__.lstrip('_')}")
+        if not new:
+            return name
+        (tree,) = ast.parse(textwrap.dedent(inspect.getsource(function))).body
+        assert isinstance(tree, ast.FunctionDef)
+        tree.name, tree.returns, tree.decorator_list = name, None, []
+        # Annotations go, because they would need imports of their own.
+        bound = set()
+        for node in ast.walk(tree):
+            if isinstance(node, ast.arg):
+                node.annotation = None
+                bound.add(node.arg)
+            elif isinstance(node, ast.AnnAssign):
+                node.annotation = ast.Name("object")
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                bound.add(node.id)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name) and node.id not in bound:
+                if node.id not in function.__globals__:
+                    node.id = self.standard(node.id)
+                elif isinstance(value := function.__globals__[node.id], int | float | str):
+                    node.id = f"({self.number(value)})"
+                else:
+                    node.id = self._object(value)
+        self.helpers.append(ast.unparse(tree))
+        return name
+
+    def header(self) -> list[str]:
+        """The paragraphs before the first function."""
+        groups = [
+            [line for third, _, line in sorted(self.imports) if third == group] for group in (False, True)
+        ]
+        return ["\n".join(lines) for lines in (*groups, self.constants) if lines]

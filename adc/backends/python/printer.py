@@ -1,0 +1,163 @@
+"""Prints functions. `ast.unparse` gives expressions and simple statements; the layout is ours."""
+
+from __future__ import annotations
+
+import ast
+import os
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from adc.backends.python.liveness import Liveness
+from adc.backends.python.namespace import Namespace
+from adc.backends.python.rewrites import OPERATORS
+from adc.backends.python.syntax import (
+    Expr,
+    Function,
+    Global,
+    Kind,
+    Literal,
+    Local,
+    Stmt,
+    Term,
+    hole_number,
+    kind_of,
+    parse,
+)
+from adc.errors import Span
+
+_INDENT = "    "
+_LINE_WIDTH = 100
+_COMMUTATIVE = ("add", "plus", "mul", "scale")
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def docstring(text: str, indent: str) -> list[str]:
+    escaped = _printable(text.strip().replace("\\", "\\\\")).replace('"""', '\\"\\"\\"')
+    end = "\n" if "\n" in escaped else " " * escaped.endswith('"')
+    return [(indent + line).rstrip() for line in f'"""{escaped}{end}"""'.split("\n")]
+
+
+class Printer:
+    def __init__(self, function: Function, liveness: Liveness, namespace: Namespace):
+        self.function, self.liveness, self.namespace = function, liveness, namespace
+        self.lines: list[str] = []
+        self.cited: Span | None = None
+
+    def text(self) -> str:
+        function, name_of = self.function, self.namespace.name_of
+        if function.quiet:
+            self.lines.append(f'@{self.namespace.standard("np")}.errstate(all="ignore")')
+        names = [param.name for param in function.params]
+        signature = ", ".join(names)
+        if function.signature:
+            signature = function.signature.render(names, lambda value: name_of(Global(value)))
+        self.line("", f"def {name_of(function.symbol)}({signature}):")
+        if function.doc:
+            self.lines += docstring(function.doc, _INDENT)
+        self.body(function.body, _INDENT)
+        return "\n".join(self.lines)
+
+    def node(self, expr: Expr) -> Any:
+        if isinstance(expr, Local):
+            return ast.Name(expr.name)
+        if isinstance(expr, Global):
+            return ast.Name(self.namespace.name_of(expr))
+        if isinstance(expr, Literal):
+            return parse(self.namespace.scalar(expr.value, expr.type.dtype))
+        return self.filled(expr.template.node, expr.args)
+
+    def filled(self, node: Any, args: Sequence[Expr], in_string: bool = False) -> Any:
+        if isinstance(node, list):
+            return [self.filled(each, args, in_string) for each in node]
+        if not isinstance(node, ast.AST) or not node._fields:
+            return node
+        if isinstance(node, ast.Name):
+            number = hole_number(node)
+            return ast.Name(self.namespace.standard(node.id)) if number is None else self.node(args[number])
+        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == "scipy":
+            return ast.Name(self.namespace.standard(f"scipy.{node.attr}"))
+        if isinstance(node, ast.Constant):
+            text = repr(node.value)
+            plain = isinstance(node.value, str) and not in_string and not {"'", '"'} & set(node.value)
+            return ast.Name(f'"{text[1:-1]}"') if plain else node
+        in_string = in_string or isinstance(node, ast.JoinedStr)
+        new = type(node)(
+            **{name: self.filled(value, args, in_string) for name, value in ast.iter_fields(node)}
+        )
+        return ast.copy_location(new, node)
+
+    def source(self, expr: Expr) -> str:
+        node = self.node(expr)
+        if isinstance(node, ast.Return) and isinstance(node.value, ast.Tuple) and len(node.value.elts) > 1:
+            return f"return {ast.unparse(node.value)[1:-1]}"
+        return ast.unparse(node)
+
+    def line(self, indent: str, text: str) -> None:
+        self.lines += textwrap.indent(text, indent).split("\n")
+
+    def targets(self, stmt: Stmt) -> str:
+        return ", ".join(
+            "_" if (stmt, target) in self.liveness.unused else target.name for target in stmt.targets
+        )
+
+    def cite(self, span: Span | None, indent: str) -> None:
+        if self.function.cites and span and span[:2] != (self.cited or ())[:2]:
+            self.cited = span
+            comment = _printable(f"# {os.path.basename(span.file)}:{span.line}").replace("\n", " ")
+            if len(self.lines[-1]) + len(comment) + 2 <= _LINE_WIDTH:
+                self.lines[-1] += f"  {comment}"
+
+    def body(self, body: Sequence[Stmt], indent: str) -> None:
+        if not body:
+            self.line(indent, "pass")
+        for stmt in body:
+            self.statement(stmt, indent)
+
+    def suite(self, header: str, body: Sequence[Stmt], indent: str) -> None:
+        self.line(indent, f"{header}:")
+        self.body(body, indent + _INDENT)
+
+    def statement(self, stmt: Stmt, indent: str) -> None:
+        kind, bodies = stmt.kind, stmt.bodies
+        if kind is Kind.IF:
+            self.suite(f"if {self.source(stmt.values[0])}", bodies[0], indent)
+            while len(orelse := stmt.bodies[1]) == 1 and orelse[0].kind is Kind.IF:
+                stmt = orelse[0]
+                self.suite(f"elif {self.source(stmt.values[0])}", stmt.bodies[0], indent)
+            if orelse:
+                self.suite("else", orelse, indent)
+        elif kind is Kind.FOR:
+            self.suite(f"for {self.targets(stmt)} in {self.source(stmt.values[0])}", bodies[0], indent)
+        elif kind is Kind.WHILE:
+            self.suite(f"while {self.source(stmt.values[0])}", bodies[0], indent)
+        elif kind is Kind.DEF:
+            name, *params = (target.name for target in stmt.targets)
+            self.lines.append("")
+            self.suite(f"def {name}({', '.join(params)})", bodies[0], indent)
+            self.lines.append("")
+        elif kind is Kind.TRY:
+            errors = ", ".join(map(self.namespace.standard, ("ArithmeticError", "ValueError")))
+            self.suite("try", bodies[0], indent)
+            self.suite(f"except ({errors})", [], indent)
+            if bodies[1]:
+                self.suite("else", bodies[1], indent)
+        elif kind is Kind.BREAK:
+            self.line(indent, "break")
+        else:
+            self.line(indent, self.simple(stmt))
+            self.cite(stmt.span if kind is not Kind.MOVE else None, indent)
+
+    def simple(self, stmt: Stmt) -> str:
+        if stmt.kind in (Kind.DO, Kind.EXIT):
+            return self.source(stmt.values[0])
+        targets, value = self.targets(stmt), stmt.values[0]
+        if isinstance(value, Term) and value.kind in OPERATORS:
+            for own, other in (value.args, value.args[::-1])[: 1 + (kind_of(value) in _COMMUTATIVE)]:
+                if isinstance(own, Local) and own.name == targets:
+                    if value.type.is_scalar or (stmt, own) in self.liveness.overwritable:
+                        return f"{targets} {OPERATORS[value.kind]}= {self.source(other)}"
+        return f"{targets} = {', '.join(map(self.source, stmt.values))}"

@@ -1,0 +1,105 @@
+"""Small rewrites that make an expression read as a person would write it."""
+
+from __future__ import annotations
+
+import math
+
+from adc.backends.python.syntax import Expr, Literal, Term, kind_of, term
+from adc.ir.types import BOOL, Type
+
+OPERATORS = {"add": "+", "plus": "+", "sub": "-", "mul": "*", "scale": "*", "div": "/"}
+_COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+_OPPOSITE = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
+
+
+def _binary(kind: str, a: Expr, b: Expr, type: Type) -> Expr:
+    symbol = OPERATORS.get(kind) or _COMPARISONS[kind]
+    return rewrite(term(f"{{0}} {symbol} {{1}}", a, b, kind=kind, type=type))
+
+
+def _operands(expr: Expr, *kinds: str) -> tuple[Expr, ...]:
+    return expr.args if isinstance(expr, Term) and expr.kind in kinds else ()
+
+
+def negate(test: Expr) -> Expr:
+    """The opposite of a scalar test."""
+    if inner := _operands(test, "not"):
+        return inner[0]
+    sides = _operands(test, *_COMPARISONS)
+    # With a NaN, `a < b` and `a >= b` are both false.
+    if sides and (kind_of(test) in ("eq", "ne") or not sides[0].type.is_float):
+        return _binary(_OPPOSITE[kind_of(test)], sides[0], sides[1], BOOL)
+    return term("not {0}", test, kind="not", type=BOOL)
+
+
+def _without_minus(expr: Expr) -> Expr | None:
+    """-expr, if that is written by dropping a leading minus sign."""
+    if isinstance(expr, Literal):
+        return Literal(-expr.value, expr.type) if -(2**63) < expr.value < 0 else None
+    if inner := _operands(expr, "neg"):
+        return inner[0]
+    factors = _operands(expr, "mul", "scale", "div")
+    if factors and (first := _without_minus(factors[0])):
+        return _binary(kind_of(expr), first, factors[1], expr.type)
+    return None
+
+
+def _is_literal(expr: Expr, value: float) -> bool:
+    return isinstance(expr, Literal) and expr.value == value
+
+
+def _product(expr: Term) -> Expr:
+    a, b = expr.args
+    for factor, other in ((b, a), (a, b)):
+        quotient = _operands(factor, "div")
+        # The chain rule's rounding is ours to choose. The user's is kept, but a power of two is exact.
+        exact = isinstance(other, Literal) and abs(math.frexp(other.value)[0]) == 0.5
+        if quotient and _is_literal(quotient[0], 1) and (expr.kind == "scale" or exact):
+            return _binary("div", other, quotient[1], expr.type)
+    if isinstance(b, Literal) and not isinstance(a, Literal) and kind_of(a) not in ("mul", "scale", "div"):
+        return _binary(expr.kind, b, a, expr.type)
+    if _operands(b, "mul", "scale", "div") and not _operands(a, "mul", "scale", "div"):
+        return _binary(expr.kind, b, a, expr.type)  # needs no parentheses
+    return expr
+
+
+def rewrite(expr: Term) -> Expr:
+    kind, args = expr.kind, expr.args
+    if kind in ("add", "plus"):
+        if positive := _without_minus(args[1]):
+            return _binary("sub", args[0], positive, expr.type)
+        if positive := _without_minus(args[0]):
+            return _binary("sub", args[1], positive, expr.type)
+    elif kind == "sub" and (positive := _without_minus(args[1])):
+        return _binary("add", args[0], positive, expr.type)
+    elif kind in ("mul", "scale"):
+        return _product(expr)
+    elif kind == "neg" and expr.type.is_float and (factors := _operands(args[0], "mul", "scale", "div")):
+        first, second = factors
+        if isinstance(first, Literal):
+            return _binary(kind_of(args[0]), Literal(-first.value, first.type), second, expr.type)
+        negated = _without_minus(first) or rewrite(term("-{0}", first, kind="neg", type=first.type))
+        return _binary(kind_of(args[0]), negated, second, expr.type)
+    elif kind in _COMPARISONS and isinstance(args[0], Literal) and not isinstance(args[1], Literal):
+        return _binary(_MIRRORED[kind], args[1], args[0], expr.type)
+    elif kind == "not" and expr.type == BOOL:
+        return negate(args[0])
+    elif kind == "select" and expr.type == BOOL:
+        test, then, orelse = args
+        if isinstance(orelse, Literal):
+            return _logic("or", negate(test), then) if orelse.value else _logic("and", test, then)
+        if isinstance(then, Literal):
+            return _logic("or", test, orelse) if then.value else _logic("and", negate(test), orelse)
+    elif kind == "range" and (start := _operands(args[0], "sub")) and _is_literal(args[1], -1):
+        if _is_literal(start[1], 1) and is_countdown(expr):
+            return term("reversed(range({0}))", start[0])
+    return expr
+
+
+def is_countdown(indices: Term) -> bool:
+    return indices.template is term("range({0}, {1}, -1)", *indices.args).template
+
+
+def _logic(word: str, a: Expr, b: Expr) -> Term:
+    return term(f"{{0}} {word} {{1}}", a, b, kind=word, type=BOOL)
