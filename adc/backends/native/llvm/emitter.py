@@ -1,0 +1,233 @@
+"""Turns a lowered block into an LLVM module: its control flow, and the polls that long runs make."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from adc.backends.native import host, stack
+from adc.backends.native.instructions import ARRAY_LOOP, CALL_BLAS, LOAD, STORE
+from adc.backends.native.llvm import memory, scalars
+from adc.backends.native.llvm.function import Function, Module, Part, part_types
+from adc.backends.native.llvm.text import WORK_BETWEEN_POLLS
+from adc.ir.control import FOREVER, IF, LOOP, REC, RECUR
+from adc.ir.flow import callee, free_vars
+from adc.ir.nodes import Atom, Block, Const, Op, Var
+from adc.ir.types import INT, Type
+
+# Tail calls would turn endless recursion into an endless loop.
+_ATTRIBUTES = 'nounwind "prefer-vector-width"="512" "disable-tail-calls"="true"'
+_STACK_FLOOR = host.Site(stack.floor, [INT], [INT])
+# A loop with no more trips than this is part of the work of the code around it.
+_FEW_TRIPS = 64
+
+
+def emit(block: Block, parameter_types: Sequence[Type]) -> tuple[str, list[object]]:
+    """The text of a module that defines `body`, and the objects that must outlive its code."""
+    module = Module()
+    emitter = _Emitter(module, {}, set(block.params), "%work")
+    code = emitter.code
+    code.do("%work = alloca i64", f"store i64 {WORK_BETWEEN_POLLS}, ptr %work")
+    code.read_slots(block.params, parameter_types, "%arguments")
+    emitter.block(block)
+    code.do(f"ret ptr {code.value(block.results[0])}")
+    code.finish(f"ptr @body(ptr %call, ptr %arguments) {_ATTRIBUTES}", "ptr null")
+    text = "\n".join([memory.DECLARATIONS, *module.declarations, *module.functions, *module.metadata])
+    return text, module.referents
+
+
+def _array_loop_kind(loop: Op) -> str | None:
+    go = loop.blocks[0].results[0]
+    return go.op.attrs["kind"] if isinstance(go, Var) and go.op and go.op.prim is ARRAY_LOOP else None
+
+
+def _few_trips(loop: Op) -> int | None:
+    start, stop = loop.args[:2]
+    if isinstance(start, Const) and isinstance(stop, Const):
+        trips = abs((stop.value - start.value) // loop.attrs["step"])
+        return trips if trips <= _FEW_TRIPS else None
+    return None
+
+
+def _work(block: Block) -> int:
+    """Roughly the operations in one run of a block, apart from the loops in it that count their own."""
+    work = 1
+    for op in block.ops:
+        times = (_few_trips(op) or 0) if op.prim is LOOP else 1
+        work += (8 if op.prim.costly else 1) + times * sum(map(_work, op.blocks))
+    return work
+
+
+class _Emitter:
+    def __init__(
+        self, module: Module, recursions: dict[Block, tuple[str, list[Var]]], lent: set[Var], work: str
+    ):
+        self.module, self.code = module, Function(module)
+        self.recursions = recursions  # for each recursive body, its function and the values that it captures
+        self.lent = lent
+        self.work = work  # where the work left until the next poll is kept
+        self.parallel = False
+
+    def block(self, block: Block) -> None:
+        code = self.code
+        for op in block.ops:
+            prim = op.prim
+            if prim is IF:
+                self.branch(op)
+            elif prim is LOOP:
+                self.loop(op)
+            elif prim is REC or prim is RECUR:
+                self.call(op)
+            elif prim is LOAD or prim is STORE:
+                (memory.load if prim is LOAD else memory.store)(code, op, self.access_notes(op.args[0]))
+            elif prim.name in memory.WRITERS:
+                if prim is CALL_BLAS:
+                    self.charge_product(op)
+                memory.WRITERS[prim.name](code, op)
+            else:
+                text = scalars.template(prim.name, op.args[-1].type.dtype, op.outs[0].type.dtype)
+                for declaration in scalars.declarations(text):
+                    self.module.declarations[declaration] = None
+                code.do(text.format(*map(code.value, op.args), r=code.value(op.outs[0])))
+
+    def access_notes(self, buffer: Atom) -> str:
+        notes = f", !llvm.access.group {self.module.array_accesses}" if self.parallel else ""
+        return notes + (", !invariant.load !{}" if buffer in self.lent or isinstance(buffer, Const) else "")
+
+    def phis(self, variables: Sequence[Var], *sources: tuple[Sequence[Part], str]) -> list[str]:
+        edges = [[f"[{part.text}, %{label}]" for part in parts] for parts, label in sources]
+        return [
+            f"{part.text} = phi {part.type} {', '.join(incoming)}"
+            for part, *incoming in zip(self.code.parts(variables), *edges, strict=True)
+        ]
+
+    def branch(self, op: Op) -> None:
+        code = self.code
+        then, orelse, joined = code.fresh("then"), code.fresh("else"), code.fresh("joined")
+        code.do(f"br i1 {code.value(op.args[0])}, label %{then}, label %{orelse}")
+        sources = []
+        for label, block in zip((then, orelse), op.blocks):
+            code.start(label)
+            self.block(block)
+            sources.append((code.parts(block.results), code.label))
+            code.do(f"br label %{joined}")
+        code.start(joined)
+        code.do(*self.phis(op.outs, *sources))
+
+    def loop(self, op: Op) -> None:
+        code, body, step, kind = self.code, op.blocks[0], op.attrs["step"], _array_loop_kind(op)
+        start, stop = map(code.value, op.args[:2])
+        counts = _few_trips(op) is None
+        # An innermost array loop is bounded by memory, and a poll in it would stop it from vectorising.
+        at_once = bool(kind) and all(inner.prim is not LOOP for inner in body.walk())
+        if counts and at_once:
+            self.charge(code.let(f"mul i64 {stop}, {_work(body)}"))
+        precedes = "icmp slt i64" if step > 0 else "icmp sgt i64"
+        before, trip, after = code.label, code.fresh("trip"), code.fresh("after")
+        code.do(f"br i1 {code.let(f'{precedes} {start}, {stop}')}, label %{trip}, label %{after}")
+        code.start(trip)
+        header = len(code.lines)
+        outer, self.parallel = self.parallel, self.parallel or kind == "parallel"
+        self.block(body)
+        self.parallel = outer
+        if counts and not at_once:
+            self.charge(str(_work(body)))
+            self.poll()
+        index, go = code.value(body.params[0]), code.value(body.results[0])
+        following = code.let(f"add {'nsw ' if abs(step) == 1 else ''}i64 {index}, {step}")
+        if op.args[1] != FOREVER:
+            go = code.let(f"and i1 {go}, {self.in_range(index, following, stop, step)}")
+        code.do(f"br i1 {go}, label %{trip}, label %{after}, !llvm.loop {self.loop_notes(kind, counts)}")
+        inits, results = code.parts(op.args[2:]), code.parts(body.results[1:])
+        first, again = [Part("i64", start), *inits], [Part("i64", following), *results]
+        code.lines[header:header] = self.phis(body.params, (first, before), (again, code.label))
+        last = code.label
+        code.start(after)
+        code.do(*self.phis(op.outs, (inits, before), (results, last)))
+
+    def in_range(self, index: str, following: str, stop: str, step: int) -> str:
+        if abs(step) == 1:
+            return self.code.let(f"icmp ne i64 {following}, {stop}")
+        # By distance, because the index that follows the last may have wrapped around.
+        left = self.code.let(f"sub i64 {stop}, {index}" if step > 0 else f"sub i64 {index}, {stop}")
+        return self.code.let(f"icmp ugt i64 {left}, {abs(step)}")
+
+    def loop_notes(self, kind: str | None, counts: bool) -> str:
+        # Unrolling a loop of unknown length costs more compile time than it gives back.
+        notes = ['!{!"llvm.loop.unroll.disable"}'] if counts else []
+        if kind == "parallel":
+            notes.append(f'!{{!"llvm.loop.parallel_accesses", {self.module.array_accesses}}}')
+        elif kind == "cold":
+            notes.append('!{!"llvm.loop.vectorize.enable", i1 false}')
+        return self.module.node(f"distinct !{{{', '.join(['{self}', *notes])}}}")
+
+    def charge(self, work: str) -> None:
+        code = self.code
+        left = code.let(f"sub i64 {code.let(f'load i64, ptr {self.work}')}, {work}")
+        code.do(f"store i64 {left}, ptr {self.work}")
+
+    def charge_product(self, op: Op) -> None:
+        """BLAS takes its extents first, and does many multiplications in the time of one operation."""
+        extents = [a for a in op.args[1:6] if a.type == INT]
+        work = "1"
+        for extent in extents:
+            work = self.code.let(f"mul i64 {work}, {self.code.value(extent)}")
+        self.charge(self.code.let(f"lshr i64 {work}, 2"))
+        self.poll()
+
+    def poll(self) -> None:
+        code = self.code
+        poll, polled = code.fresh("poll"), code.fresh("polled")
+        code.branch_rarely(
+            code.let(f"icmp slt i64 {code.let(f'load i64, ptr {self.work}')}, 0"), poll, polled
+        )
+        code.start(poll)
+        code.require(code.let("call i1 @adc_poll(ptr %call)"))
+        code.do(f"store i64 {WORK_BETWEEN_POLLS}, ptr {self.work}", f"br label %{polled}")
+        code.start(polled)
+
+    def call(self, op: Op) -> None:
+        code, body = self.code, callee(op)
+        result = "{" + ", ".join(["i1", *[t for out in op.outs for t in part_types(out.type)]]) + "}"
+        if op.prim is REC:
+            self.define_recursion(body, result)
+        name, captured = self.recursions[body]
+        operands = ", ".join(["ptr %call", *map(str, code.parts([*op.args, *captured]))])
+        returned = code.let(f"call fastcc {result} {name}({operands})")
+        code.require(code.let(f"extractvalue {result} {returned}, 0"))
+        for k, part in enumerate(code.parts(op.outs), 1):
+            code.do(f"{part.text} = extractvalue {result} {returned}, {k}")
+
+    def define_recursion(self, body: Block, result: str) -> None:
+        captured = free_vars(body)
+        for op in body.walk():
+            if op.prim is RECUR and callee(op) in self.recursions:  # an enclosing one, which has captures too
+                captured.update(dict.fromkeys(self.recursions[callee(op)][1]))
+        name = f"@recursion{len(self.recursions)}"
+        self.recursions[body] = name, list(captured)
+        inner = _Emitter(self.module, self.recursions, self.lent, "%call")
+        code = inner.code
+        parameters = ", ".join(["ptr %call", *map(str, code.parts([*body.params, *captured]))])
+        inner.guard_stack()
+        inner.charge(str(_work(body) + 16))
+        inner.poll()
+        inner.block(body)
+        returned = "poison"
+        for k, part in enumerate([Part("i1", "true"), *code.parts(body.results)]):
+            returned = code.let(f"insertvalue {result} {returned}, {part}, {k}")
+        code.do(f"ret {result} {returned}")
+        code.finish(
+            f"internal fastcc {result} {name}({parameters}) {_ATTRIBUTES}", f"{result} zeroinitializer"
+        )
+
+    def guard_stack(self) -> None:
+        code = self.code
+        deep, safe = code.fresh("deep"), code.fresh("safe")
+        field, reached = code.slot(1, "%call"), code.let("ptrtoint ptr %slots to i64")
+        code.branch_rarely(
+            code.let(f"icmp ult i64 {reached}, {code.let(f'load i64, ptr {field}')}"), deep, safe
+        )
+        code.start(deep)
+        code.do(f"store i64 {reached}, ptr %slots")
+        memory.call_site(code, _STACK_FLOOR)
+        code.do(f"store i64 {code.let('load i64, ptr %slots')}, ptr {field}", f"br label %{safe}")
+        code.start(safe)

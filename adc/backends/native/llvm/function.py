@@ -1,0 +1,163 @@
+"""Writes the text of one LLVM function: names for values, basic blocks, and the shared ways to fail."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from adc.backends.native.host import Site
+from adc.backends.native.llvm.text import literal, pointer, register_type
+from adc.ir.nodes import Atom, Const, Var
+from adc.ir.types import Type
+
+
+class Part(NamedTuple):
+    """One LLVM value. A scalar is one part, and a buffer two: its address and its room, in elements."""
+
+    type: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.text}"
+
+
+def part_types(type: Type) -> list[str]:
+    return ["ptr", "i64"] if type.ndim else [register_type(type.dtype)]
+
+
+@dataclass
+class Module:
+    functions: list[str] = field(default_factory=list)
+    declarations: dict[str, None] = field(default_factory=dict)
+    metadata: list[str] = field(default_factory=list)
+    referents: list[object] = field(default_factory=list)  # whatever the code has the address of
+
+    def node(self, text: str) -> str:
+        """A metadata node, in whose text `{self}` stands for itself."""
+        name = f"!{len(self.metadata)}"
+        self.metadata.append(f"{name} = {text.replace('{self}', name)}")
+        return name
+
+    def __post_init__(self) -> None:
+        self.unlikely = self.node('!{!"branch_weights", i32 1, i32 100000}')
+        self.array_accesses = self.node("distinct !{}")
+
+    def site(self, site: Site) -> str:
+        self.referents.append(site)
+        return pointer(site.address)
+
+
+class Function:
+    def __init__(self, module: Module):
+        self.module = module
+        self.lines: list[str] = []
+        self.label = "entry"  # of the basic block being written
+        self.slot_count = 1
+        self._aliases: dict[Atom, list[Part]] = {}
+        self._numbers = itertools.count()
+        self._cold: list[str] = []
+        self._raises: list[str] = []
+
+    def fresh(self, hint: str) -> str:
+        return f"{hint}{next(self._numbers)}"
+
+    def let(self, expression: str) -> str:
+        name = self.fresh("%t")
+        self.lines.append(f"{name} = {expression}")
+        return name
+
+    def do(self, *instructions: str) -> None:
+        self.lines += instructions
+
+    def start(self, label: str) -> None:
+        self.label = label
+        self.lines.append(f"{label}:")
+
+    def parts(self, atoms: Iterable[Atom]) -> list[Part]:
+        return [part for atom in atoms for part in self._parts(atom)]
+
+    def _parts(self, atom: Atom) -> list[Part]:
+        if isinstance(atom, Var):
+            names = (f"%v{atom.serial}", f"%room{atom.serial}")
+            return self._aliases.get(atom) or [Part(*pair) for pair in zip(part_types(atom.type), names)]
+        assert isinstance(atom, Const)
+        if not atom.type.ndim:
+            return [Part(register_type(atom.type.dtype), literal(atom))]
+        self.module.referents.append(atom.value)
+        return [Part("ptr", pointer(atom.value.ctypes.data)), Part("i64", str(atom.value.size))]
+
+    def value(self, atom: Atom) -> str:
+        """A scalar, or a buffer's address."""
+        if isinstance(atom, Var) and atom not in self._aliases:
+            return f"%v{atom.serial}"
+        return self._parts(atom)[0].text
+
+    def define(self, var: Var, *texts: str) -> None:
+        self._aliases[var] = [Part(*pair) for pair in zip(part_types(var.type), texts, strict=True)]
+
+    def branch_rarely(self, test: str, rare: str, usual: str) -> None:
+        self.do(f"br i1 {test}, label %{rare}, label %{usual}, !prof {self.module.unlikely}")
+
+    def fail_if(self, test: str, target: str = "failed") -> None:
+        """Leave the function, with an exception already set or, to bail out, with none."""
+        passed = self.fresh("passed")
+        self.branch_rarely(test, target, passed)
+        self.start(passed)
+
+    def require(self, test: str) -> None:
+        self.fail_if(self.let(f"xor i1 {test}, true"))
+
+    def raise_if(self, test: str, site: Site, operands: Sequence[Atom]) -> None:
+        label = self.fresh("raise")
+        self.fail_if(test, label)
+        hot, self.lines = self.lines, self._cold
+        self.do(f"{label}:")
+        self.fill_slots(operands)
+        self.do("br label %raise")
+        self._raises.append(f"[{self.module.site(site)}, %{label}]")
+        self.lines = hot
+
+    def slot(self, number: int, slots: str = "%slots") -> str:
+        if slots == "%slots":
+            self.slot_count = max(self.slot_count, number + 1)
+        return self.let(f"getelementptr i64, ptr {slots}, i64 {number}")
+
+    def fill_slots(self, atoms: Sequence[Atom]) -> None:
+        for number, atom in enumerate(atoms):
+            part = self._parts(atom)[0]
+            if part.type not in ("i64", "double", "ptr"):
+                wide = "double" if part.type == "float" else "i64"
+                extend = {"f": "fpext", "i": "sext"}.get(atom.type.dtype[0], "zext")
+                part = Part(wide, self.let(f"{extend} {part} to {wide}"))
+            self.do(f"store {part}, ptr {self.slot(number)}")
+
+    def read_slots(self, variables: Sequence[Var], types: Sequence[Type], slots: str = "%slots") -> None:
+        """Define the flat variables that stand for values of these types."""
+        texts = []
+        for number, var in enumerate(variables):
+            narrow = part_types(var.type)[0]
+            wide = {"float": "double", "double": "double", "ptr": "ptr"}.get(narrow, "i64")
+            text = self.let(f"load {wide}, ptr {self.slot(number, slots)}")
+            shorten = "fptrunc" if wide == "double" else "trunc"
+            texts.append(text if wide == narrow else self.let(f"{shorten} {wide} {text} to {narrow}"))
+            if not var.type.ndim:
+                self.define(var, texts[-1])
+        first = 0
+        for type in types:
+            if type.ndim:
+                room = "1"
+                for extent in texts[first + 1 : first + 1 + type.ndim]:
+                    room = self.let(f"mul i64 {room}, {extent}")
+                self.define(variables[first], texts[first], room)
+            first += 1 + type.ndim
+
+    def finish(self, header: str, failure: str) -> None:
+        """Add the function to the module. It returns `failure` when it fails."""
+        lines = [f"define {header} {{", "entry:", f"%slots = alloca i64, i64 {self.slot_count}"]
+        lines += self.lines + self._cold
+        if self._raises:
+            lines += ["raise:", f"%site = phi ptr {', '.join(self._raises)}"]
+            lines += ["call i1 @adc_call_python(ptr %call, ptr %site, ptr %slots) cold", "br label %failed"]
+        self.module.functions.append("\n".join([*lines, "failed:", f"ret {failure}", "}"]))

@@ -1,0 +1,107 @@
+"""Optimises LLVM text for this processor and loads it; the only module that imports llvmlite."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import re
+import string
+import threading
+from importlib import resources
+from typing import Any
+
+import numpy as np
+
+from adc.backends.native.host import capsule_pointer
+from adc.backends.native.llvm.text import WORK_BETWEEN_POLLS, pointer
+
+# The most memory that is kept between calls, in bytes of address space.
+_LARGEST_IDLE_POOL = 1 << 29
+# Places in NumPy's table of C functions, which are part of its ABI.
+_NUMPY_NEW_ARRAY = 93
+
+_lock = threading.RLock()
+
+
+@functools.cache
+def _llvm() -> Any:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm
+
+
+@functools.cache
+def _processor() -> dict[str, str]:
+    try:
+        features = _llvm().get_host_cpu_features().flatten()
+    except RuntimeError:  # not every platform can list them
+        features = ""
+    return {"cpu": _llvm().get_host_cpu_name(), "features": features}
+
+
+def _target_machine(level: int) -> Any:
+    target = _llvm().Target.from_triple(_llvm().get_process_triple())
+    return target.create_target_machine(**_processor(), opt=level, jit=True)
+
+
+_shared_machine = functools.cache(_target_machine)
+
+
+def _object_code(text: str, optimise: bool) -> bytes:
+    llvm, machine = _llvm(), _shared_machine(2 if optimise else 1)
+    header = f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}"\n'
+    # A context of its own, because the global one never gives back the constants that it has seen.
+    with llvm.create_context() as context, llvm.parse_assembly(header + text, context) as module:
+        module.verify()
+        if optimise:
+            options = llvm.create_pipeline_tuning_options(speed_level=2)
+            options.loop_vectorization = options.loop_interleaving = True
+            options.slp_vectorization = False
+            builder = llvm.create_pass_builder(machine, options)
+            builder.getModulePassManager().run(module, builder)
+        return machine.emit_object(module)
+
+
+class MachineCode:
+    """Executable code, which is freed with this object."""
+
+    def __init__(self, text: str, optimise: bool = True):
+        with _lock:
+            llvm = _llvm()
+            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine(0))
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(_object_code(text, optimise)))
+            self._engine.finalize_object()
+
+    def address(self, name: str) -> int:
+        return self._engine.get_function_address(name)
+
+
+@functools.cache
+def _load_runtime() -> MachineCode:
+    numpy_api = ctypes.cast(capsule_pointer(np._core.multiarray._ARRAY_API), ctypes.POINTER(ctypes.c_size_t))  # type: ignore[attr-defined]
+    text = string.Template(resources.files(__package__).joinpath("runtime.ll").read_text()).substitute(
+        long=f"i{8 * ctypes.sizeof(ctypes.c_long)}",
+        none=pointer(id(None)),
+        type_error=pointer(id(TypeError)),
+        ndarray=pointer(id(np.ndarray)),
+        new_array=pointer(numpy_api[_NUMPY_NEW_ARRAY]),
+        array_data=object.__basicsize__,
+        tuple_items=tuple.__basicsize__,
+        object_code=np.dtype(object).num,
+        work_between_polls=WORK_BETWEEN_POLLS,
+        largest_idle_pool=_LARGEST_IDLE_POOL,
+    )
+    for name in re.findall(r"^declare .*@(Py\w+)", text, re.MULTILINE):
+        _llvm().add_symbol(name, ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value)
+    code = MachineCode(text, optimise=False)
+    for name in re.findall(r"^define .*@(adc_\w+)", text, re.MULTILINE):
+        _llvm().add_symbol(name, code.address(name))
+    return code
+
+
+def runtime() -> MachineCode:
+    """The code of `runtime.ll`. It must be loaded before any that calls it."""
+    with _lock:
+        return _load_runtime()

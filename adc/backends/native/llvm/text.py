@@ -1,0 +1,39 @@
+"""How types, constants and addresses are written in LLVM's text."""
+
+from __future__ import annotations
+
+import functools
+import struct
+
+import numpy as np
+
+from adc.ir.nodes import Const
+
+# In operations: some milliseconds. A call that does less never gives up the GIL.
+WORK_BETWEEN_POLLS = 1 << 24
+
+
+@functools.cache
+def width(dtype: str) -> int:
+    """The bytes that an element takes in memory."""
+    return np.dtype(dtype).itemsize
+
+
+@functools.cache
+def register_type(dtype: str) -> str:
+    named = {"bool": "i1", "float32": "float", "float64": "double", "object": "ptr"}
+    return named.get(dtype) or f"i{8 * width(dtype)}"
+
+
+def memory_type(dtype: str) -> str:
+    return "i8" if dtype == "bool" else register_type(dtype)
+
+
+def pointer(address: int) -> str:
+    return f"inttoptr (i64 {address} to ptr)"
+
+
+def literal(constant: Const) -> str:
+    if constant.type.is_float:
+        return "0x" + struct.pack(">d", constant.value).hex()
+    return "null" if constant.type.dtype == "object" else str(constant.value).lower()

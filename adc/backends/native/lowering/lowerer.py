@@ -1,0 +1,214 @@
+"""Walks a block, choosing for each array whether to keep it lazy, in registers or in memory.
+
+The result has value semantics too, so no choice made here can change what it computes. But a buffer
+that is read after it is written has to be copied whole, so lazy readers are evaluated before a write.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from adc.backends.native.instructions import BAIL_IF, LOAD, buffer_type
+from adc.backends.native.llvm.scalars import is_native
+from adc.backends.native.lowering import arithmetic, boundary
+from adc.backends.native.lowering.arrays import Array, Computed, Strided, dense, is_small
+from adc.backends.native.lowering.lists import ArrayList, List, ScalarList
+from adc.backends.native.lowering.loops import current, evaluated, in_memory, in_registers, indexable
+from adc.backends.native.lowering.operations import RULES, through_numpy
+from adc.backends.native.lowering.products import matmul
+from adc.backends.native.lowering.reductions import has_nan
+from adc.backends.native.lowering.regions import Passage, put_together, take_apart
+from adc.backends.native.lowering.usage import Usage, steady_pushes
+from adc.ir import control
+from adc.ir.builder import child_block, cursor, inside
+from adc.ir.copier import Copier
+from adc.ir.flow import uses
+from adc.ir.nodes import ZERO, Atom, Block, Const, Op, Var
+from adc.primitives.arithmetic import MAXIMUM, NE, SETTLE
+from adc.primitives.lists import LIST_GET
+from adc.primitives.reductions import MATMUL
+
+# An array that is used several times is computed again each time if its elements cost no more than this.
+_RECOMPUTED = 2
+# Fusion stops here, which bounds the depth of the element functions.
+_LARGEST_FUSED = 120
+
+
+@dataclass
+class _Scope:
+    last_use: dict[Var, int]
+    readers: list[Var] = field(default_factory=list)  # arrays that may still read from another's buffer
+    position: int = 0
+
+
+class Lowerer(Copier):
+    def __init__(self, block: Block, careful: bool):
+        super().__init__()
+        self.block, self.careful, self.usage = block, careful, Usage(block)
+        self.scope = _Scope({})
+        self.reserved: set[Op] = set()  # pushes for which room was made before their loop
+
+    def lowered(self) -> Block:
+        with inside(child_block()) as new:
+            arguments = boundary.arguments([param.type for param in self.block.params])
+            new.results = [boundary.result(self.inline(self.block, arguments))]
+        return new
+
+    def read(self, atoms: Iterable[Atom]) -> list[Atom]:
+        return [self._value(atom) for atom in atoms]
+
+    def _value(self, atom: Atom) -> Atom:
+        if isinstance(atom, Const):
+            if atom.type.ndim:
+                return dense(Const(atom.value.ravel(), buffer_type(atom.type.dtype)), atom.shape)
+            return atom
+        value = self.env[atom]
+        return current(value) if isinstance(value, Array) else value
+
+    def bind(self, olds: Sequence[Var], news: Sequence[Atom]) -> None:
+        for old, new in zip(olds, news, strict=True):
+            self.env[old] = self._held(old, new) if isinstance(new, Array) else new
+
+    def _held(self, var: Var, array: Array) -> Atom:
+        if not var.type.ndim:
+            return array.at(())
+        if isinstance(array, Strided):
+            return array
+        if is_small(array.shape):
+            array = in_registers(array)
+            return indexable(array) if var in self.usage.indexed else array
+        if var in self.usage.repeated:
+            limit = 0
+        else:
+            limit = _RECOMPUTED if self.usage.counts[var] > 1 else _LARGEST_FUSED
+        return in_memory(array) if array.cost > limit else array
+
+    def run(self, block: Block) -> None:
+        last_use = {var: k for k, op in enumerate(block.ops) for var in uses(op) if var.type.ndim}
+        last_use.update((a, len(block.ops)) for a in block.results if isinstance(a, Var) and a.type.ndim)
+        outer, span = self.scope, cursor.span
+        self.scope = scope = _Scope(last_use, [var for var in last_use if var in self.env])
+        for scope.position, op in enumerate(block.ops):
+            cursor.span = op.span or span
+            self.bind(op.outs, self.operation(op))
+            scope.readers += [out for out in op.outs if out in last_use]
+        self.scope, cursor.span = outer, span
+
+    def _before_writing(self, values: Iterable[Atom], still_read: Iterable[Var] = ()) -> None:
+        """Evaluate the arrays that read these values' buffers, and are needed later or `still_read`."""
+        buffers = [buffer for value in values for buffer in _own_buffers(value)]
+        if not buffers:
+            return
+        scope = self.scope
+        scope.readers = [var for var in scope.readers if scope.last_use[var] > scope.position]
+        for reader in self.read([*scope.readers, *still_read]):
+            if isinstance(reader, Array) and reader.reads_any(buffers) and not _own_buffers(reader):
+                evaluated(reader)
+
+    def primitive(self, op: Op) -> Sequence[Atom]:
+        prim, args = op.prim, self.read(op.args)
+        if prim.consumes:
+            self._before_writing(args[:1])
+            args = self.read(op.args)
+        first = args[0] if args else None
+        if prim is SETTLE:
+            return [self._settle(args[0])]
+        if op in self.reserved and isinstance(first, ScalarList):
+            return [first.push_reserved(args[1])]
+        if prim is LIST_GET and isinstance(first, ArrayList):
+            return [first.get(args[1], args[2:], written=op.args[0] not in self.usage.gapped)]
+        if prim is LIST_GET and isinstance(first, ScalarList):
+            return [LOAD(first.data, args[1])]
+        if prim is MATMUL and isinstance(first, Array) and isinstance(args[1], Array):
+            return [matmul(first, args[1], self.careful and op.attrs["chain"])]
+        if prim.name in RULES:
+            result = RULES[prim.name](*args, **op.attrs)
+            return [result] if isinstance(result, Atom) else result
+        if not is_native(prim):
+            return through_numpy(op, args)
+        if op.outs[0].type.ndim:
+            return [arithmetic.elementwise(prim, op.outs[0].type.dtype, args, op.attrs, self.careful)]
+        return [arithmetic.scalar(prim, args, op.attrs, self.careful)]
+
+    def _settle(self, value: Atom) -> Atom:
+        if self.careful or not value.type.is_float:
+            return value
+        if isinstance(value, Computed):
+            value = evaluated(value)
+        array = value.as_array() if isinstance(value, ScalarList) else value
+        if isinstance(array, ArrayList):
+            array = dense(array.data, [array.used])
+        BAIL_IF(has_nan(array) if isinstance(array, Array) else NE(array, array))
+        return value
+
+    def _passage(self, var: Var, extents: Sequence[Atom | None]) -> Passage:
+        known = [n for n in extents if n is not None]
+        small = len(known) == len(extents) and is_small(known) and var not in self.usage.indexed
+        return Passage(var.type, extents, small and bool(var.type.ndim) and not var.type.is_list)
+
+    def _carried(self, params: Sequence[Var], inits: Sequence[Atom]) -> list[Passage]:
+        return [
+            self._passage(param, [None if axis in param.varying else n for axis, n in enumerate(init.shape)])
+            for param, init in zip(params, inits)
+        ]
+
+    def _enter(self, op: Op, passages: Sequence[Passage], inits: Sequence[Atom]) -> list[Atom]:
+        """Hand these values over to a region, which may write them."""
+        captured = [var for var in uses(op)[sum(isinstance(a, Var) for a in op.args) :] if var.type.ndim]
+        parts = take_apart(passages, inits)
+        self._before_writing([v for v, passage in zip(inits, passages) if not passage.in_registers], captured)
+        return parts
+
+    def branch(self, op: Op) -> Sequence[Atom]:
+        self._before_writing(self.read(var for var in uses(op) if var in self.usage.written))
+        # `control.branch` finds for itself the extents on which both sides agree.
+        passages = [
+            self._passage(out, [n if isinstance(n, Const) else None for n in out.shape]) for out in op.outs
+        ]
+        then, orelse = (lambda block=block: take_apart(passages, self.inline(block)) for block in op.blocks)
+        return put_together(passages, control.branch(self._value(op.args[0]), then, orelse))
+
+    def loop(self, op: Op) -> Sequence[Atom]:
+        body, step = op.blocks[0], op.attrs["step"]
+        start, stop, *inits = self.read(op.args)
+        passages = self._carried(body.params[1:], inits)
+        for k, pushes in steady_pushes(op).items():
+            items, distance = inits[k], stop - start if step > 0 else start - stop
+            assert isinstance(items, ScalarList)
+            self._before_writing([items])
+            inits[k] = items.reserve(MAXIMUM((distance + (abs(step) - 1)) // abs(step), ZERO) * len(pushes))
+            self.reserved.update(pushes)
+
+        def trip(index: Atom, *parts: Atom) -> list[Atom]:
+            go, *carried = self.inline(body, [index, *put_together(passages, parts)])
+            return [go, *take_apart(passages, carried)]
+
+        return put_together(passages, control.loop(start, stop, self._enter(op, passages, inits), trip, step))
+
+    def recursion(self, op: Op) -> Sequence[Atom]:
+        body, args = op.blocks[0], self.read(op.args)
+        inward, outward = self._carried(body.params, args), _opaque(op)
+
+        def call(target: Block, *parts: Atom) -> Sequence[Atom]:
+            self.env[body] = target, inward
+            return take_apart(outward, self.inline(body, put_together(inward, parts)))
+
+        return put_together(outward, control.recursion(self._enter(op, inward, args), call))
+
+    def recur(self, op: Op) -> Sequence[Atom]:
+        (target, inward), outward = self.env[op.attrs["target"]], _opaque(op)
+        types = [type for passage in outward for type in passage.part_types()]
+        return put_together(
+            outward, control.recur(target, self._enter(op, inward, self.read(op.args)), types)
+        )
+
+
+def _opaque(op: Op) -> list[Passage]:
+    return [Passage(out.type, [None] * out.type.rank) for out in op.outs]
+
+
+def _own_buffers(value: Atom) -> list[Atom]:
+    if isinstance(value, List):
+        return value.buffers
+    return [value.buffer] if isinstance(value, Strided) and value.whole else []

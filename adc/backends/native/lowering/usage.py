@@ -1,0 +1,86 @@
+"""What a program does with each of its arrays and lists, which decides how they are best held."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+
+from adc.ir import integers
+from adc.ir.control import FOREVER, IF
+from adc.ir.flow import handovers, reachable
+from adc.ir.nodes import TRUE, ZERO, Atom, Block, Const, Op, Var
+from adc.primitives.arrays import ADD_AT, DIM, GATHER, INDEX, SCATTER, SCATTER_ADD, UPDATE
+from adc.primitives.lists import LIST_PUSH, LIST_RESIZE, LIST_ZEROS
+
+
+class Usage:
+    def __init__(self, block: Block):
+        self.counts: Counter[Atom] = Counter()
+        self.repeated: set[Atom] = set()  # used in a loop or recursion that they are defined outside of
+        self._depth: dict[Atom, int] = {}
+        self._count(block, 0)
+
+        versions: dict[Atom, list[Atom]] = defaultdict(list)  # between a value and what it turns into
+        bases: dict[Atom, list[Atom]] = defaultdict(list)  # from a view to what it is a view of
+        indexed: list[Atom] = []
+        written: list[Atom] = []
+        gapped: list[Atom] = list(block.params)
+        for op in block.walk():
+            for a, b in [*handovers(op), *([(op.args[0], op.outs[0])] if op.prim.consumes else [])]:
+                if not a.type.is_scalar:
+                    versions[a].append(b)
+                    versions[b].append(a)
+                    written.append(a)
+            if op.prim.view:
+                bases[op.outs[0]].append(op.args[0])
+            if _indexes_dynamically(op):
+                indexed.append(op.args[0])
+            if _may_add_zeros(op):
+                gapped.append(op.outs[0])
+        self.indexed = reachable(indexed, versions)  # at positions that are only known at run time
+        self.written = reachable(written, bases)  # or handed to or from a region, which may write them
+        self.gapped = reachable(gapped, versions)  # lists that may have elements that were never written
+
+    def _count(self, block: Block, depth: int) -> None:
+        self._depth.update((param, depth) for param in block.params)
+        for op in block.ops:
+            self._use(() if op.prim is DIM else op.args, depth)
+            for inner in op.blocks:
+                self._count(inner, depth + (op.prim is not IF))
+            self._depth.update((out, depth) for out in op.outs if out.type.ndim)
+        self._use(tuple(block.results), depth)
+
+    def _use(self, atoms: tuple[Atom, ...], depth: int) -> None:
+        for atom in atoms:
+            if atom.type.ndim:
+                self.counts[atom] += 1
+                if depth > self._depth.get(atom, depth):
+                    self.repeated.add(atom)
+
+
+def _indexes_dynamically(op: Op) -> bool:
+    if op.prim in (INDEX, UPDATE, ADD_AT, GATHER, SCATTER, SCATTER_ADD):
+        return not all(isinstance(k, Const) for k in op.args[1 + op.prim.consumes :])
+    return False
+
+
+def _may_add_zeros(op: Op) -> bool:
+    if op.prim is LIST_RESIZE:
+        return not integers.at_most(op.args[1], op.args[0].shape[0])
+    return op.prim is LIST_ZEROS and op.args[0] != ZERO
+
+
+def steady_pushes(loop: Op) -> dict[int, list[Op]]:
+    """For each carried list of scalars that a counted loop only pushes to, the pushes of every trip."""
+    body = loop.blocks[0]
+    if body.results[0] != TRUE or loop.args[1] == FOREVER:
+        return {}
+    pushes: dict[Atom, Op] = {op.outs[0]: op for op in body.ops if op.prim is LIST_PUSH}
+    steady = {}
+    for k, (param, result) in enumerate(zip(body.params[1:], body.results[1:])):
+        chain = []
+        while isinstance(result, Var) and result in pushes:
+            chain.append(pushes[result])
+            result = chain[-1].args[0]
+        if chain and result is param and not param.type.ndim:
+            steady[k] = chain
+    return steady

@@ -1,0 +1,121 @@
+"""Operations that put elements at chosen places, and `gather`, which takes them from there."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from adc.backends.native.instructions import STORE
+from adc.backends.native.lowering.arrays import (
+    Array,
+    Computed,
+    Index,
+    Scalars,
+    Shape,
+    Strided,
+    dense,
+    dense_strides,
+    elements,
+    every_index,
+    is_small,
+    linear,
+)
+from adc.backends.native.lowering.loops import (
+    Combine,
+    evaluated,
+    fresh,
+    indexable,
+    reusable,
+    sweep,
+    whole,
+    write,
+)
+from adc.backends.native.lowering.views import broadcast, reshape, select_window
+from adc.ir.nodes import ONE, Atom, Const
+from adc.ir.types import INT
+from adc.primitives.arithmetic import broadcast_shape
+from adc.primitives.arrays import size, window, window_shape
+
+
+def apart_from(value: Atom, *buffers: Atom) -> Atom:
+    """The value, made safe to read while these buffers are being written."""
+    return evaluated(value) if isinstance(value, Array) and value.reads_any(buffers) else value
+
+
+def update(
+    a: Array, value: Atom, where: Sequence[Atom], steps: Sequence[int], combine: Combine | None
+) -> Array:
+    shape = window_shape(where, steps)
+    if is_small(a.shape) and not isinstance(a, Strided) and all(isinstance(k, Const) for k in where):
+        return _update_registers(a, broadcast(value, shape), where, steps, combine)
+    base = whole(a)
+    target = select_window(base, where, steps)
+    assert isinstance(target, Strided)
+    source = broadcast(value, shape)
+    if any(read[0] == base.buffer for read in source.reads - target.reads):
+        source = broadcast(apart_from(value, base.buffer), shape)
+    return dense(write(target, source if is_small(shape) else indexable(source), combine), a.shape)
+
+
+def _update_registers(
+    a: Array, value: Array, where: Sequence[Atom], steps: Sequence[int], combine: Combine | None
+) -> Array:
+    items = elements(a)
+    for index in every_index(value.shape):
+        along = iter(index)
+        place = [start + next(along) * step if step else start for start, _, step in window(where, steps)]
+        position = linear(place, dense_strides(a.shape))
+        if isinstance(position, Const) and 0 <= (k := position.value) < len(items):
+            items[k] = combine(items[k], value.at(index)) if combine else value.at(index)
+    return Scalars(a.type.dtype, a.shape, items)
+
+
+def stack(*items: Atom) -> Array:
+    dtype, inner = items[0].type.dtype, items[0].shape
+    shape = (Const(len(items), INT), *inner)
+    if is_small(shape):
+        return Scalars(dtype, shape, [x for item in items for x in elements(broadcast(item, inner))])
+    buffer = fresh(dtype, shape).buffer
+    for k, item in enumerate(items):
+        buffer = write(dense(buffer, inner, size(inner) * k), broadcast(item, inner))
+    return dense(buffer, shape)
+
+
+def _spread_indices(a: Array, indices: Sequence[Atom]) -> tuple[Shape, list[Array]]:
+    """The shape of what the indices select, and each of them broadcast to it."""
+    trailing = a.shape[len(indices) :]
+    shape = (*broadcast_shape(*[index.shape for index in indices]), *trailing)
+    padded = [
+        reshape(index, (*index.shape, *[ONE] * len(trailing)))
+        if isinstance(index, Array) and trailing
+        else index
+        for index in indices
+    ]
+    spread = [broadcast(index, shape) for index in padded]
+    return shape, spread if is_small(shape) else [indexable(index) for index in spread]
+
+
+def _place(a: Array, indices: Sequence[Array], index: Index) -> Index:
+    trailing = a.type.ndim - len(indices)
+    return [*[each.at(index) for each in indices], *index[len(index) - trailing :]]
+
+
+def gather(a: Array, *indices: Atom) -> Array:
+    source = reusable(a)
+    shape, spread = _spread_indices(a, indices)
+    element = lambda index: source.at(_place(source, spread, index))
+    return Computed(a.type.dtype, shape, element, [source, *spread], cost=2)
+
+
+def scatter(a: Array, value: Atom, indices: Sequence[Atom], combine: Combine | None) -> Array:
+    base = whole(a)
+    shape, spread = _spread_indices(a, [apart_from(index, base.buffer) for index in indices])
+    source = indexable(broadcast(apart_from(value, base.buffer), shape))
+
+    def visit(index: Index, buffer: Atom) -> list[Atom]:
+        target, place, element = dense(buffer, a.shape), _place(a, spread, index), source.at(index)
+        return [
+            STORE(buffer, target.position(place), combine(target.at(place), element) if combine else element)
+        ]
+
+    ordered = len(shape) - (a.type.ndim - len(indices))
+    return dense(sweep(shape, [base.buffer], visit, [source, *spread], ordered)[0], a.shape)

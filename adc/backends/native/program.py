@@ -1,0 +1,66 @@
+"""A compiled block as a CPython builtin, and the switch to its careful variant."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from adc.backends.native import host
+from adc.backends.native.instructions import flat_types
+from adc.backends.native.llvm import machine
+from adc.backends.native.llvm.emitter import emit
+from adc.backends.native.lowering import lower
+from adc.backends.native.lowering.boundary import outside_type
+from adc.ir.nodes import Block
+from adc.primitives.checks import HOST
+
+_METH_FASTCALL = 0x80
+_NAME = ctypes.create_string_buffer(b"compiled")
+_new_builtin = host.python_api(
+    "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
+)
+
+
+class _Variants:
+    """Owns the code of a block. `record` is the `%program` of `runtime.ll`."""
+
+    def __init__(self, block: Block):
+        self.block, self.types = block, [outside_type(param.type) for param in block.params]
+        self.record = (ctypes.c_int64 * 4)(0, host.signature(self.types), len(flat_types(self.types)), 0)
+        # The fast variant stays, as another thread may be running it.
+        self._compiled: dict[bool, tuple[machine.MachineCode, list[object]]] = {}
+        self._lock = threading.RLock()
+
+    def use(self, careful: bool) -> None:
+        with self._lock:
+            if careful not in self._compiled:
+                text, referents = emit(lower(self.block, careful), self.types)
+                code = machine.MachineCode(text)
+                self._compiled[careful] = code, referents
+                self.record[0] = code.address("body")
+
+
+@functools.cache
+def _method() -> ctypes.Array[ctypes.c_int64]:
+    """The PyMethodDef that every compiled function shares."""
+    flags = ctypes.c_int64.from_buffer_copy((ctypes.c_int * 2)(_METH_FASTCALL)).value
+    return (ctypes.c_int64 * 4)(ctypes.addressof(_NAME), machine.runtime().address("adc_enter"), flags, 0)
+
+
+def compile_block(block: Block) -> Callable[..., Any]:
+    """A function of the block's parameters that gives its result, or a tuple unless there is just one.
+
+    The caller must have checked the arguments: arrays have the parameter's dtype and rank, and are
+    C-contiguous and aligned. A list of scalars is a vector, and a list of arrays an opaque tuple.
+    """
+    method, variants = _method(), _Variants(block)
+    # Running again after a NaN would repeat the effects of the first run.
+    variants.use(careful=any(op.prim is HOST and op.attrs["impure"] for op in block.walk()))
+    be_careful = functools.partial(variants.use, careful=True)
+    variants.record[3] = id(be_careful)
+    return _new_builtin(
+        ctypes.addressof(method), (ctypes.addressof(variants.record), be_careful, method), None
+    )
