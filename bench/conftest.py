@@ -1,0 +1,78 @@
+"""The two ways of timing a tool, the `--time-limit` option and the closing summary."""
+
+import pytest
+
+from bench import summary, tools
+from bench.fresh_process import FreshProcess
+
+DEFAULT_TIME_LIMIT = 60.0
+# PyTorch needs minutes for most nested workloads, so a longer wait would still give a lower bound.
+TIME_LIMITS = {"torch": 10.0}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help="stop a single run after this long and report a lower bound (default: 60, and 10 for PyTorch)",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: a peer that takes seconds, and is run once")
+
+
+@pytest.fixture
+def record(request, benchmark, workload, tool):
+    """Hands the finished benchmark to the summary."""
+    if tools.is_missing(tool):
+        pytest.skip(f"{tool} is not installed")
+    benchmark.group = f"{request.node.originalname}: {workload.name}"
+
+    def record(table, lower_bound=False):
+        if benchmark.enabled:
+            benchmark.extra_info["lower_bound"] = lower_bound
+            timing = summary.Timing(table, workload.name, tool, benchmark.stats["min"], lower_bound)
+            request.node.user_properties.append(("timing", timing))
+
+    return record
+
+
+@pytest.fixture
+def time_warm(benchmark, record, workload, tool):
+    """Times many calls, after one that compiles."""
+
+    def time_warm(table):
+        function, arguments = workload.prepare(tools.load(tool))
+        workload.check(function(*arguments))
+        workload.check(benchmark(function, *arguments))
+        record(table)
+
+    return time_warm
+
+
+@pytest.fixture
+def time_once(pytestconfig, benchmark, record, workload, tool):
+    """Times the first call in a fresh process. If it is cut short, there is no answer to check."""
+    limit = pytestconfig.getoption("--time-limit", None) or TIME_LIMITS.get(tool, DEFAULT_TIME_LIMIT)
+
+    def time_once(table):
+        with FreshProcess(workload, tool) as process:
+            finished = benchmark.pedantic(process.call, (limit,))
+            if finished:
+                workload.check(process.result())
+        record(table, lower_bound=not finished)
+
+    return time_once
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter):
+    # After pytest-benchmark's own tables, so that ours are the ones left on the screen.
+    yield
+    passed = terminalreporter.stats.get("passed", ())
+    timings = [value for report in passed for key, value in report.user_properties if key == "timing"]
+    if timings:
+        terminalreporter.section("summary in Markdown")
+        terminalreporter.write_line(summary.markdown(timings))

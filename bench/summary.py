@@ -1,0 +1,104 @@
+"""One run's timings as Markdown tables."""
+
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from bench import machine
+
+NESTED = "Nested derivatives"
+ARRAYS = "Gradients of array programs, on simulated data"
+CALLS = "Warm call of a tiny gradient"
+FIRST_CALLS = "First call in a fresh process, imports not counted"
+
+TOOL_TITLES = {
+    "adc": "adc",
+    "adc_python": "adc's Python",
+    "jax": "jitted JAX",
+    "overloading": "plain overloading",
+    "autograd": "autograd",
+    "torch": "PyTorch",
+}
+LEGEND = (
+    "Each time is the minimum over its rounds; first calls and slow peers have one round. "
+    "In brackets is the time divided by adc's, so above 1 adc is faster. "
+    "`>` marks a lower bound: the run was stopped at its time limit, and its answer is unchecked."
+)
+
+
+class Timing(NamedTuple):
+    table: str
+    workload: str
+    tool: str
+    seconds: float
+    lower_bound: bool
+
+
+def three_digits(number):
+    rounded = float(f"{number:.3g}")
+    return f"{rounded:,.0f}" if rounded >= 100 else f"{rounded:#.3g}"
+
+
+def duration(seconds):
+    for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size:
+            return f"{three_digits(seconds / size)} {unit}"
+    return f"{three_digits(seconds * 1e9)} ns"
+
+
+def ratio(timing, base):
+    """None unless both were measured, and the base ran to its end."""
+    return timing.seconds / base.seconds if timing and base and not base.lower_bound else None
+
+
+def cell(row, tool):
+    if tool not in row:
+        return ""
+    timing = row[tool]
+    mark = "> " if timing.lower_bound else ""
+    factor = None if tool == "adc" else ratio(timing, row.get("adc"))
+    return mark + duration(timing.seconds) + (f" ({mark}{three_digits(factor)}×)" if factor else "")
+
+
+def table(rows):
+    tools = [tool for tool in TOOL_TITLES if any(tool in row for row in rows.values())]
+    lines = [
+        ["workload", *(TOOL_TITLES[tool] for tool in tools)],
+        ["---", *("---:" for _ in tools)],
+        *([workload, *(cell(row, tool) for tool in tools)] for workload, row in rows.items()),
+    ]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def comparison(rows, peer, base):
+    ratios = {workload: ratio(row.get(peer), row.get(base)) for workload, row in rows.items()}
+    ratios = {workload: factor for workload, factor in ratios.items() if factor}
+    if not ratios:
+        return None
+    bounded = [workload for workload in ratios if rows[workload][peer].lower_bound]
+    lowest = min(ratios, key=ratios.get)
+    return (
+        f"- {TOOL_TITLES[peer]} / {TOOL_TITLES[base]}: geometric mean {'> ' if bounded else ''}"
+        f"{three_digits(geometric_mean(ratios.values()))}× over {len(ratios)} of {len(rows)} rows, "
+        f"lowest {'> ' if lowest in bounded else ''}{three_digits(ratios[lowest])}× ({lowest})."
+    )
+
+
+def reverse_against_forward(rows, modes):
+    reverse, forward = (rows.get(f"particle_{pair}", {}).get("adc") for pair in (modes, "ff"))
+    factor = ratio(reverse, forward)
+    return factor and f"- adc's particle {modes} / ff: {three_digits(factor)}×."
+
+
+def section(title, rows):
+    notes = [comparison(rows, "jax", "adc"), comparison(rows, "autograd", "adc_python")]
+    if title == NESTED:
+        notes.append(comparison(rows, "autograd", "adc"))
+        notes += [reverse_against_forward(rows, modes) for modes in ("rf", "rr")]
+    return "\n\n".join(filter(None, [f"### {title}", table(rows), "\n".join(filter(None, notes))]))
+
+
+def markdown(timings):
+    tables = {}
+    for timing in timings:
+        tables.setdefault(timing.table, {}).setdefault(timing.workload, {})[timing.tool] = timing
+    return "\n\n".join([machine.describe(), LEGEND, *(section(*item) for item in tables.items())])

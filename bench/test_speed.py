@@ -1,0 +1,53 @@
+"""Every tool on every workload.
+
+pytest bench                          everything
+pytest bench -m "not slow"            without the peers that take seconds
+pytest bench -k "particle and jax"    by workload, tool or test name
+"""
+
+import pytest
+
+from bench import summary
+from bench.workloads import ARRAYS, BY_NAME, CALLS, NESTED
+
+# Rounds of at least 0.1 ms keep the timer's own cost out of the fastest calls.
+pytestmark = pytest.mark.benchmark(min_time=1e-4, max_time=0.4, min_rounds=3)
+
+
+def each_pair(workloads, tools, is_slow=lambda workload, tool: False):
+    """A workload's tools run one after another, so that the machine's drift stays out of their ratios."""
+    pairs = [
+        pytest.param(
+            workload, tool, id=f"{workload.name}-{tool}", marks=[pytest.mark.slow] * is_slow(workload, tool)
+        )
+        for workload in workloads
+        for tool in tools
+    ]
+    return pytest.mark.parametrize(("workload", "tool"), pairs)
+
+
+def takes_seconds(workload, tool):
+    if tool == "overloading":
+        return workload.name.startswith(("saddle", "particle"))
+    return tool in ("autograd", "torch")
+
+
+@each_pair(NESTED, ("adc", "jax", "overloading", "autograd", "torch"), is_slow=takes_seconds)
+def test_nested(workload, tool, time_warm, time_once):
+    measure = time_once if takes_seconds(workload, tool) else time_warm
+    measure(summary.NESTED)
+
+
+@each_pair(ARRAYS, ("adc", "jax", "adc_python", "autograd"))
+def test_arrays(time_warm):
+    time_warm(summary.ARRAYS)
+
+
+@each_pair(CALLS, ("adc", "jax"))
+def test_overhead(time_warm):
+    time_warm(summary.CALLS)
+
+
+@each_pair(BY_NAME.values(), ("adc", "jax"))
+def test_first_call(time_once):
+    time_once(summary.FIRST_CALLS)

@@ -1,0 +1,56 @@
+"""Jitted JAX, with the programs' loops rewritten and the inputs already on the device."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import jax.scipy.linalg
+
+from bench.loading import load_example, load_with
+from bench.structures import map_leaves
+from bench.tools import jax_loops
+from bench.tools.operators import operators_from
+
+jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_enable_compilation_cache", False)
+# With one core, handing the work to another thread only adds latency.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
+
+
+def rewrite_loops(program):
+    for loop in jax_loops.REWRITES.get(program.__name__, ()):
+        setattr(program, loop.__name__, partial(loop, program))
+
+
+def jit_and_wait(f, arguments):
+    """Inputs are traced, so XLA cannot fold the work away."""
+    compiled = jax.jit(f)
+
+    def run(*inputs):
+        result = compiled(*inputs)
+        # An executable's outputs are ready together; `jax.block_until_ready` would add microseconds.
+        output = result
+        while isinstance(output, tuple):
+            output = output[0]
+        output.block_until_ready()
+        return result
+
+    return run, jax.block_until_ready(map_leaves(jnp.asarray, arguments))
+
+
+def prepare_example(workload):
+    variant, *inputs = workload.arguments
+    program = load_example(workload.module, operators_from(jax.grad, jax.jvp), jnp)
+    rewrite_loops(program)
+    program.while_loop = jax_loops.bounded_while_loop if variant[0] == "r" else jax.lax.while_loop
+    return jit_and_wait(partial(program.main, variant), tuple(inputs))
+
+
+def prepare_gradient(workload):
+    program = load_with(workload.module, {"math": jnp, "numpy": jnp, "scipy.linalg": jax.scipy.linalg})
+    rewrite_loops(program)
+    # A scan's length must be known when it is traced.
+    inputs = tuple(x for x in workload.arguments if not isinstance(x, int))
+    lengths = workload.arguments[len(inputs) :]
+    return jit_and_wait(jax.grad(lambda *inputs: program.loss(*inputs, *lengths)), inputs)

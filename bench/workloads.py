@@ -1,0 +1,110 @@
+"""What is timed, and what the right answers are. No answer comes from a derivative tool."""
+
+import importlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bench.structures import leaves, map_leaves
+from bench.tools.with_overloading import load_overloaded
+
+MODE_PAIRS = ("ff", "fr", "rf", "rr")
+
+
+@dataclass(frozen=True)
+class Example:
+    """A call of an example's `main`. The answer is that of `case` in its CASES, by default the same call."""
+
+    name: str
+    module: str
+    arguments: tuple
+    case: tuple | None = None
+
+    def prepare(self, tool):
+        return tool.prepare_example(self)
+
+    def check(self, result):
+        cases = load_overloaded(self.module).CASES
+        answers = {arguments: (answer, tolerance) for arguments, answer, tolerance in cases}
+        answer, tolerance = answers[self.case or self.arguments]
+        np.testing.assert_allclose(np.array(result, float), answer, rtol=0, atol=tolerance)
+
+
+@dataclass(frozen=True)
+class Gradient:
+    """The gradient of a program's `loss` in its first argument, at `simulate(rng, **size)`."""
+
+    name: str
+    module: str
+    size: dict
+
+    @cached_property
+    def program(self):
+        return importlib.import_module(self.module)
+
+    @cached_property
+    def arguments(self):
+        return self.program.simulate(np.random.default_rng(0), **self.size)
+
+    def prepare(self, tool):
+        return tool.prepare_gradient(self)
+
+    def check(self, gradient):
+        assert map_leaves(np.shape, gradient) == map_leaves(np.shape, self.arguments[0])
+        assert all(np.asarray(leaf).dtype == np.float64 for leaf in leaves(gradient))
+        for direction, slope in self.numerical_slopes:
+            np.testing.assert_allclose(
+                sum(leaves(map_leaves(np.vdot, gradient, direction))), slope, rtol=1e-6
+            )
+
+    @cached_property
+    def numerical_slopes(self):
+        """Random directions, each with the slope of the plain NumPy program along it."""
+        rng = np.random.default_rng(1)
+        directions = [map_leaves(lambda x: rng.normal(size=np.shape(x)), self.arguments[0]) for _ in range(3)]
+        return [(direction, self.central_difference(direction)) for direction in directions]
+
+    def central_difference(self, direction, step=1e-4):
+        point, *data = self.arguments
+
+        def loss_at(t):
+            return self.program.loss(map_leaves(lambda x, dx: x + t * dx, point, direction), *data)
+
+        near, far = loss_at(step) - loss_at(-step), loss_at(2 * step) - loss_at(-2 * step)
+        return (8 * near - far) / (12 * step)
+
+
+def small_and_large(program, small, large):
+    sizes = {"small": small, "large": large}
+    return [
+        Gradient(f"{program}_{label}", f"bench.programs.{program}", size) for label, size in sizes.items()
+    ]
+
+
+NESTED = [
+    # Newton's method has converged by the eight steps of the example's own case.
+    Example("game", "examples.equilibrium", ("coupled", 30.0, 30.0, 10), case=("coupled", 30.0, 30.0, 8)),
+    *(Example(f"saddle_{modes}", "examples.saddle", (modes, (1.0, 1.0), 1e-5)) for modes in MODE_PAIRS),
+    *(Example(f"particle_{modes}", "examples.particle", (modes, 0.0, 0.1, 1e-5)) for modes in MODE_PAIRS),
+    *(
+        Example(f"{interpreter}_{mode}", f"examples.{interpreter}", (mode, (0.5, 0.5), 1000, 0.1))
+        for interpreter in ("prob_lambda", "prob_prolog")
+        for mode in "fr"
+    ),
+]
+
+ARRAYS = [
+    *small_and_large("logistic", dict(samples=100, features=10), dict(samples=20_000, features=100)),
+    *small_and_large("network", dict(samples=32, width=16), dict(samples=1024, width=256)),
+    *small_and_large("gaussian_process", dict(points=20), dict(points=500)),
+    *small_and_large("stencil", dict(side=16, steps=20), dict(side=128, steps=200)),
+    *small_and_large("kalman", dict(steps=50), dict(steps=1000)),
+]
+
+CALLS = [
+    Gradient("scalar_call", "bench.programs.one_line", {}),
+    Gradient("array_call", "bench.programs.rosenbrock", dict(length=10)),
+]
+
+BY_NAME = {workload.name: workload for workload in NESTED + ARRAYS + CALLS}
