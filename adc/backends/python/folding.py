@@ -87,7 +87,8 @@ class _Folder:
                 return False
         elif target.meaningful and isinstance(value, Term):
             return False
-        if definition.checks and (self.last_effect > since or user.effect or any(map(_is_lazy, user.values))):
+        overtaken = self.last_effect > since or (user.effect and user.kind is not Kind.EXIT)
+        if definition.checks and (overtaken or any(map(_is_lazy, user.values))):
             return False
         if self.last_barrier > since or (user.barrier and any(local.memory for local in reads(value))):
             return False

@@ -3,6 +3,10 @@
 import numpy as np
 
 
+def sign(x):  # type: ignore[no-untyped-def]
+    return 1.0 if x > 0 else -1.0 if x < 0 else abs(x)
+
+
 def times(a, b):  # type: ignore[no-untyped-def]
     """A product in which an exact zero wins over an infinity or a NaN."""
     return a * b if a and b else 0.0

@@ -15,8 +15,10 @@ from adc.backends.python.syntax import (
     Stmt,
     Term,
     all_bodies,
+    reads,
     terminates,
     walk,
+    when,
 )
 
 _TESTS: dict[str, Callable[..., Any]] = {
@@ -75,11 +77,28 @@ class _Threader:
                 del done[previous + 1 :]
                 if terminates(done):
                     break
+            elif self.split_move(done):
+                previous = None
             elif not any(map(terminates, stmt.bodies)) or previous is None or _depth([stmt]) > 1:
                 previous = len(done) - 1
             if previous is not None and len(done) - previous > _FARTHEST_TEST:
                 previous = None
         body[:] = done
+
+    def split_move(self, body: list[Stmt]) -> bool:
+        """Put a move after the test that follows it, if that test also chooses the values moved."""
+        if len(body) < 2 or body[-2].kind is not Kind.MOVE or not terminates(body[-1].bodies[0]):
+            return False
+        move, test = body[-2], body[-1].values[0]
+        if not set(reads(test)).isdisjoint(move.targets):
+            return False
+        branch = when(test, [])
+        tails = [self.specialize(body[-2:], known) for _, known in self.exits(branch, {})]
+        if all(tail[0].values == move.values for tail in tails):
+            return False
+        branch.bodies = tails
+        body[-2:] = [branch]
+        return True
 
     def absorb(self, branch: Stmt, rest: list[Stmt]) -> bool:
         """Move `rest`, which ends in a test, to each way out of `branch`, if that decides the test."""
@@ -137,6 +156,9 @@ class _Threader:
             test = self.definitions.get(test, test)
         if isinstance(test, Term) and test.kind == "not":
             self.assume(test.args[0], not truth, known)
+        elif isinstance(test, Term) and test.kind == ("and" if truth else "or"):
+            for part in test.args:
+                self.assume(part, truth, known)
 
     def learn(self, stmt: Stmt, known: Known) -> None:
         if stmt.kind is Kind.MOVE:

@@ -18,7 +18,10 @@ class Liveness:
         self.overwritable: set[tuple[Stmt, Local]] = set()  # array operands that nothing can see afterwards
         self._exposed: dict[Stmt, int] = {}
         self._sharers: dict[Memory, int] = defaultdict(int)
+        self._parameters = self.bits(function.params)
         for stmt in walk(function.body):
+            if stmt.kind is Kind.DEF:
+                self._parameters |= self.bits(stmt.targets)
             for target in stmt.targets:
                 if target.memory:
                     self._sharers[target.memory] |= self.bits([target])
@@ -77,6 +80,8 @@ class Liveness:
                 entry = self._visit(stmt.bodies[0], head, live, pinned)
                 self._note_unused(stmt, entry)
                 live = self._define(stmt.targets, head | entry)
+                for index in stmt.targets:
+                    self.conflicts[index] |= self._parameters  # an index that hides one would mislead
             elif stmt.kind is Kind.DEF:
                 captured = self._reads_on_entry(stmt) | self.bits(stmt.targets[:1]) | pinned
                 self._define(stmt.targets[1:], self._visit(stmt.bodies[0], 0, 0, captured))

@@ -122,7 +122,8 @@ class Lowering:
 
     def operation(self, op: Op) -> list[Stmt]:
         if op.blocks:
-            if self.depth >= _DEEPEST_NESTING or self.loops >= _DEEPEST_LOOPS:
+            # Linters distrust a closure that is made in a loop.
+            if self.depth >= _DEEPEST_NESTING or self.loops >= (1 if op.prim is REC else _DEEPEST_LOOPS):
                 return self.outline(op)
             self.depth += 1
             made = {IF: self.branch, LOOP: self.loop, REC: self.recursion}[op.prim](op)
@@ -224,7 +225,8 @@ class Lowering:
         if stop == FOREVER:
             return [*before, Stmt(Kind.WHILE, [], [ALWAYS], [body])]
         limits = "{1}" if (start, step) == (ZERO, 1) else "{0}, {1}" if step == 1 else f"{{0}}, {{1}}, {step}"
-        indices = term(f"range({limits})", self.value(start), self.value(stop), kind="range")
+        kind = "countdown" if step == -1 else ""
+        indices = term(f"range({limits})", self.value(start), self.value(stop), kind=kind)
         return [*before, Stmt(Kind.FOR, [index], [indices], [body])]
 
     def call(self, function: Expr, args: Sequence[Atom], op: Op) -> Stmt:
@@ -240,13 +242,11 @@ class Lowering:
         span = next((inner.span for inner in block.ops if inner.span), None)
         self.values[block] = function = Local(hint=span.function if span and span.function else "recurse")
         params = list(map(self.declare, block.params))
-        loops, self.loops = self.loops, 0
         body = self.returning(self.statements(block), block.results)
-        self.loops = loops
         return [Stmt(Kind.DEF, [function, *params], [], [body]), self.call(function, op.args, op)]
 
     def outline(self, op: Op) -> list[Stmt]:
-        # Spellings may look through an operand to the values that it was made from, so pass what is read.
+        """Move a region to a function of its own, which is passed every variable that it reads."""
         outer = self.depth, self.loops
         self.depth = self.loops = 0
         body = self.returning(self.operation(op), op.outs)
@@ -255,5 +255,7 @@ class Lowering:
         free = list(dict.fromkeys(local for stmt in walk(body) for local in stmt.reads if local not in inner))
         own = {local: replace(local, fixed=False) for local in free}
         rename_variables(body, lambda local: own.get(local, local))
+        for stmt in walk(body):
+            stmt.reusable = ()  # the caller may still need the arrays that it lent
         self.parts.append(Function(Global(None, "_nested"), list(own.values()), body))
         return [call(self.parts[-1].symbol, free, list(map(self.declare, op.outs)))]

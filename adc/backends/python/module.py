@@ -18,6 +18,7 @@ from adc.backends.python.namespace import Namespace
 from adc.backends.python.prepare import prepare
 from adc.backends.python.printer import Printer
 from adc.backends.python.rewrites import negate
+from adc.backends.python.spelling import FStrings
 from adc.backends.python.syntax import (
     Expr,
     Function,
@@ -76,12 +77,11 @@ def emit_module(block: Block, interface: Interface, standalone: bool) -> tuple[s
     namespace = Namespace(
         standalone, shadowed, taken | {name for value in values for name in _names_in(value)}
     )
+    for function in functions:
+        structure.drop_idle_moves(function.body)
     namespace.bind(functions[0].symbol, interface.name)
     texts = [Printer(function, live, namespace).text() for function, live in zip(functions, lives)]
-    header = namespace.header()
-    if shadowed & {"l", "O", "I"}:
-        header.insert(0, "# ruff: noqa: E741, E743")
-    sections = ["\n\n".join(header), *texts, *namespace.helpers]
+    sections = [namespace.header(), *texts, *namespace.helpers]
     return "\n\n\n".join(filter(None, sections)) + "\n", namespace.objects
 
 
@@ -94,6 +94,7 @@ def _polish(function: Function) -> liveness.Liveness:
     naming.coalesce(function, liveness.analyse(function))
     liveness.analyse(function)
     fold(function)
+    naming.coalesce(function, liveness.analyse(function))  # folding shortens some lifetimes
     structure.tidy(function.body)
     return liveness.analyse(function)
 
@@ -182,7 +183,7 @@ class _Assembly:
 
     def statement(self, line: Code, operands: Sequence[Expr]) -> Stmt:
         text, args = fill(line, operands)
-        node = parse(text)
+        node = FStrings().visit(parse(text))
         for name in ast.walk(node):
             if isinstance(name, ast.Name) and name.id in self.arguments:
                 args.append(self.arguments[name.id])

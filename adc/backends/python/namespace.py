@@ -9,6 +9,7 @@ import math
 import sys
 import textwrap
 import types
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
@@ -54,7 +55,7 @@ class Namespace:
         self.shadowed = shadowed  # names that the user's signature or function hides
         self.taken = {*taken, *shadowed}
         self.objects: dict[str, Any] = {}
-        self.imports: set[tuple[bool, bool, str]] = set()
+        self.imports: set[tuple[str, str, str]] = set()
         self.constants: list[str] = []
         self.helpers: list[str] = []
         self._names: dict[Any, str] = {}
@@ -74,11 +75,8 @@ class Namespace:
         self._names[symbol] = name
 
     def _import(self, module: str, name: str = "", alias: str = "") -> None:
-        statement = f"from {module} import {name}" if name else f"import {module}"
         suffix = f" as {alias}" if alias and alias != (name or module) else ""
-        self.imports.add(
-            (module.partition(".")[0] not in sys.stdlib_module_names, bool(name), statement + suffix)
-        )
+        self.imports.add((module, name, suffix))
 
     def standard(self, name: str) -> str:
         """What to write for a name in a spelling: a builtin, `math`, `np`, or a part of `scipy`."""
@@ -152,8 +150,9 @@ class Namespace:
             self.objects[name] = value
             return name
         if isinstance(value, types.ModuleType) and not _is_ours(value) and title != "__main__":
-            name = self.fresh(id(value), title.rpartition(".")[2])[0]
-            self._import(title, alias=name)
+            package, _, last = title.rpartition(".")
+            name = self.fresh(id(value), last)[0]
+            self._import(package or last, last if package else "", name)
             return name
         if home:
             first, dot, rest = home[1].partition(".")
@@ -196,9 +195,24 @@ class Namespace:
         self.helpers.append(ast.unparse(tree))
         return name
 
-    def header(self) -> list[str]:
-        """The paragraphs before the first function."""
-        groups = [
-            [line for third, _, line in sorted(self.imports) if third == group] for group in (False, True)
+    def header(self) -> str:
+        """The imports, sorted as isort would, and the constants."""
+        members: dict[tuple[str, str], list[str]] = defaultdict(list)
+        lines = []
+        for module, name, suffix in sorted(self.imports, key=lambda each: (each[0].lower(), _rank(each[1]))):
+            if name:
+                members[module, suffix].append(name)
+            else:
+                lines.append((module, f"import {module}{suffix}"))
+        lines += [
+            (module, f"from {module} import {', '.join(names)}{suffix}")
+            for (module, suffix), names in members.items()
         ]
-        return ["\n".join(lines) for lines in (*groups, self.constants) if lines]
+        standard = [line for module, line in lines if module.partition(".")[0] in sys.stdlib_module_names]
+        others = [line for _, line in lines if line not in standard]
+        return "\n\n".join("\n".join(group) for group in (standard, others, self.constants) if group)
+
+
+def _rank(name: str) -> tuple[bool, bool, str]:
+    """Constants, then classes, then the rest."""
+    return not name.isupper(), not name[:1].isupper(), name.lower()

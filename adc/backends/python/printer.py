@@ -84,10 +84,13 @@ class Printer:
             text = repr(node.value)
             plain = isinstance(node.value, str) and not in_string and not {"'", '"'} & set(node.value)
             return ast.Name(f'"{text[1:-1]}"') if plain else node
-        in_string = in_string or isinstance(node, ast.JoinedStr)
+        nested, in_string = in_string, in_string or isinstance(node, ast.JoinedStr)
         new = type(node)(
             **{name: self.filled(value, args, in_string) for name, value in ast.iter_fields(node)}
         )
+        if isinstance(new, ast.JoinedStr) and not nested:
+            text = ast.unparse(new)
+            return ast.Name(text.replace("'", '"')) if text.count("'") == 2 and '"' not in text else new
         return ast.copy_location(new, node)
 
     def source(self, expr: Expr) -> str:

@@ -64,6 +64,15 @@ def _product(expr: Term) -> Expr:
     return expr
 
 
+def _extreme(test: Expr, then: Expr, orelse: Expr) -> Term | None:
+    """`a if a > b else b` is exactly `max(b, a)`, even for a NaN."""
+    kind, sides = kind_of(test), _operands(test, "lt", "gt", *(() if then.type.is_float else ("le", "ge")))
+    if sides not in ((then, orelse), (orelse, then)):
+        return None
+    larger = (kind in ("gt", "ge")) == (sides[0] == then)
+    return term(f"{'max' if larger else 'min'}({{0}}, {{1}})", orelse, then, type=then.type)
+
+
 def rewrite(expr: Term) -> Expr:
     kind, args = expr.kind, expr.args
     if kind in ("add", "plus"):
@@ -88,18 +97,17 @@ def rewrite(expr: Term) -> Expr:
     elif kind == "select" and expr.type == BOOL:
         test, then, orelse = args
         if isinstance(orelse, Literal):
-            return _logic("or", negate(test), then) if orelse.value else _logic("and", test, then)
+            return logic("or", negate(test), then) if orelse.value else logic("and", test, then)
         if isinstance(then, Literal):
-            return _logic("or", test, orelse) if then.value else _logic("and", negate(test), orelse)
-    elif kind == "range" and (start := _operands(args[0], "sub")) and _is_literal(args[1], -1):
-        if _is_literal(start[1], 1) and is_countdown(expr):
-            return term("reversed(range({0}))", start[0])
+            return logic("or", test, orelse) if then.value else logic("and", negate(test), orelse)
+    elif kind == "select" and expr.type.is_scalar:
+        return _extreme(*args) or expr
+    elif kind == "countdown" and (last := _operands(args[0], "sub", "add")):
+        if _is_literal(last[1], 1 if kind_of(args[0]) == "sub" else -1) and isinstance(args[1], Literal):
+            first = args[1].value + 1
+            return term(f"reversed(range({f'{first}, ' if first else ''}{{0}}))", last[0])
     return expr
 
 
-def is_countdown(indices: Term) -> bool:
-    return indices.template is term("range({0}, {1}, -1)", *indices.args).template
-
-
-def _logic(word: str, a: Expr, b: Expr) -> Term:
+def logic(word: str, a: Expr, b: Expr) -> Term:
     return term(f"{{0}} {word} {{1}}", a, b, kind=word, type=BOOL)

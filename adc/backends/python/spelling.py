@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -20,12 +21,28 @@ _TOTAL = {"abs", "tanh", "atan", "atan2", "asinh", "cbrt", "erf", "erfc", "copys
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*"}
 
 
+class FStrings(ast.NodeTransformer):
+    """Writes `"at {}".format(k)` as an f-string, where that is plainly the same."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node:
+            case ast.Call(ast.Attribute(ast.Constant(str(text)), "format"), args, []):
+                pieces = text.split("{}")
+                simple = not any(isinstance(n, ast.Constant | ast.Starred) for a in args for n in ast.walk(a))
+                if args and simple and len(pieces) == len(args) + 1 and not {"{", "}"} & set("".join(pieces)):
+                    parts: list[ast.expr] = [ast.Constant(pieces[0])]
+                    for arg, piece in zip(args, pieces[1:]):
+                        parts += [ast.FormattedValue(arg, -1, None), ast.Constant(piece)]
+                    return ast.JoinedStr(parts)
+        return self.generic_visit(node)
+
+
 def code_term(code: Code, operands: Sequence[Expr], first_item: bool = False) -> Term:
     text, args = fill(code, operands)
     node = parse(f"({text})")
     if first_item:
         node = node.elts[0] if isinstance(node, ast.Tuple) else parse(f"({text})[0]")
-    return Term(Template(node), tuple(args))
+    return Term(Template(FStrings().visit(node)), tuple(args))
 
 
 class Speller:
@@ -42,10 +59,17 @@ class Speller:
             scaling = helpers.times if type == FLOAT else helpers.array_times
             helper = scaling if op.prim is arithmetic.SCALE else helpers.matrix_times
             return term("{0}({1}, {2})", Global(helper), *map(value_of, atoms), type=type)
+        if op.prim is arithmetic.SIGN and type == FLOAT:
+            return term("{0}({1})", Global(helpers.sign), value_of(atoms[0]), type=type)
+        if op.prim in (arithmetic.EQ, arithmetic.NE) and atoms[0] is atoms[1] and atoms[0].type.is_float:
+            opposite = "" if op.prim is arithmetic.NE else "~" if type.ndim else "not "
+            return term(
+                f"{opposite}{'np' if type.ndim else 'math'}.isnan({{0}})", value_of(atoms[0]), type=type
+            )
         text = self._scalar(op, atoms) or self._structural(op, atoms) or op.prim.spelling(op.args, op.attrs)
         self.uses_numpy |= "np." in text or "scipy." in text
         # Rewrites take an operator's kind to mean its usual spelling.
-        kind = "" if "np." in text else op.prim.name
+        kind = "" if "np." in text or text == "~{0}" else op.prim.name
         spelled = term(text, *map(value_of, atoms), kind=kind, type=type)
         return replace(spelled, checks=True) if op in self.facts.checking else spelled
 
@@ -74,6 +98,11 @@ class Speller:
             return self._risky("{0} ** {1}" if real else "math.pow({0}, {1})")
         if prim is arithmetic.CAST and (atoms[0].type, op.outs[0].type) == (FLOAT, INT):
             return self._truncation(atoms)
+        if prim in (arithmetic.MAXIMUM, arithmetic.MINIMUM):
+            # The builtins keep a NaN that comes first.
+            for k, limit in enumerate(atoms):
+                if isinstance(limit, Const) and not math.isnan(limit.value):
+                    return f"{name[:3]}({{{1 - k}}}, {{{k}}})"
         if not prim.scalar:
             return None
         if name in _TOTAL or (name in ("div", "floordiv", "mod") and _is_nonzero(atoms[1])):

@@ -2,8 +2,21 @@
 
 from __future__ import annotations
 
-from adc.backends.python.rewrites import negate
-from adc.backends.python.syntax import ALWAYS, Kind, Stmt, Term, all_bodies, assign, kind_of, terminates, when
+from adc.backends.python.rewrites import logic, negate
+from adc.backends.python.syntax import (
+    ALWAYS,
+    Kind,
+    Local,
+    Stmt,
+    Term,
+    all_bodies,
+    assign,
+    kind_of,
+    terminates,
+    when,
+)
+
+_WIDEST_TEST = 200
 
 
 def tidy(body: list[Stmt]) -> None:
@@ -11,23 +24,34 @@ def tidy(body: list[Stmt]) -> None:
         each[:] = [new for stmt in each for new in _tidied(stmt)]
 
 
+def drop_idle_moves(body: list[Stmt]) -> None:
+    """Once there are names, drop the moves between variables that came to share one."""
+
+    def is_idle(stmt: Stmt) -> bool:
+        pairs = zip(stmt.targets, stmt.values)
+        return stmt.kind is Kind.MOVE and all(isinstance(v, Local) and v.name == t.name for t, v in pairs)
+
+    for each in all_bodies(body):
+        each[:] = [stmt for stmt in each if not is_idle(stmt)]
+
+
 def _tidied(stmt: Stmt) -> list[Stmt]:
     if stmt.kind is Kind.IF:
         return _branch(stmt)
-    if stmt.kind is Kind.WHILE and stmt.values[0] == ALWAYS and stmt.bodies[0]:
-        first = stmt.bodies[0][0]
-        if first.kind is Kind.IF and [[each.kind for each in inner] for inner in first.bodies] == [
-            [Kind.BREAK],
-            [],
-        ]:
-            stmt.values = [negate(first.values[0])]
-            del stmt.bodies[0][0]
+    if stmt.kind is Kind.WHILE and stmt.values[0] == ALWAYS:
+        if stmt.bodies[0] and _is_exit_test(stmt.bodies[0][0]):
+            stmt.values = [negate(stmt.bodies[0].pop(0).values[0])]
     elif stmt.kind is Kind.ASSIGN and isinstance(choice := stmt.values[0], Term) and choice.kind == "select":
         (target,), (test, then, orelse) = stmt.targets, choice.args
         if target is orelse or target is then:
             changes, value = (test, then) if target is orelse else (negate(test), orelse)
             return [when(changes, [assign(target, value, stmt.span)], span=stmt.span)]
     return [stmt]
+
+
+def _is_exit_test(stmt: Stmt) -> bool:
+    kinds = [[each.kind for each in inner] for inner in stmt.bodies]
+    return stmt.kind is Kind.IF and kinds == [[Kind.BREAK], []]
 
 
 def _branch(stmt: Stmt) -> list[Stmt]:
@@ -43,4 +67,8 @@ def _branch(stmt: Stmt) -> list[Stmt]:
     if swap:
         stmt.values, then, orelse = [negate(stmt.values[0])], orelse, then
     stmt.bodies = [then, [] if any(leaves) else orelse]
+    if not stmt.bodies[1] and len(then) == 1 and then[0].kind is Kind.IF and not then[0].bodies[1]:
+        both = logic("and", stmt.values[0], then[0].values[0])
+        if both.width <= _WIDEST_TEST:
+            stmt.values, stmt.bodies = [both], then[0].bodies
     return [stmt, *orelse] if any(leaves) else [stmt]
