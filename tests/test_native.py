@@ -347,6 +347,33 @@ def test_a_list_of_arrays_goes_out_and_comes_back():
         assert_close(*pair)
 
 
+@pytest.mark.parametrize("step", [1, -1, 2])
+def test_checks_in_a_counted_loop_still_wrap_and_fail(step):
+    def total(a, start, stop, shift):
+        def trip(i, so_far):
+            op.check(op.add_overflows(i, shift), error=Code.error(OverflowError, "too large"))
+            return [True, so_far + op.index(a, op.wrap_index(i + shift, a.shape[0]), steps=(0,))]
+
+        return control.loop(start, stop, [0.0], trip, step)
+
+    f, a = native(total, VECTOR, INT, INT, INT), random(9)
+    limits = (1, 8) if step > 0 else (7, 0)
+    for shift in (0, 1, -1, -4):
+        assert_close(f(a, *limits, shift), sum(a[i + shift] for i in range(*limits, step)))
+    assert f(a, *limits[::-1], 100) == 0
+    with pytest.raises(IndexError, match="index 9 is"):
+        f(a, *limits, 2)
+    with pytest.raises(OverflowError):
+        f(a, *limits, 2**63 - 1)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_loop_that_polls_between_stretches_visits_every_index(step):
+    f = native(lambda a, b: control.loop(a, b, [0], lambda i, total: [True, total + i % 7], step), INT, INT)
+    n = 7 * 3_000_000
+    assert f(0, n * step) == 3 * n and f(0, -step) == 0
+
+
 def _sum_down_from(n, a):
     def body(target, k):
         deeper = lambda: [control.recur(target, [k - 1], [VECTOR])[0] + a]

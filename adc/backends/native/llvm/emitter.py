@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from adc.backends.native import host, stack
 from adc.backends.native.instructions import ARRAY_LOOP, CALL_BLAS, LOAD, STORE
 from adc.backends.native.llvm import memory, scalars
-from adc.backends.native.llvm.function import Function, Module, Part, part_types
+from adc.backends.native.llvm.function import Function, Module, Part, part_types, phis
 from adc.backends.native.llvm.text import WORK_BETWEEN_POLLS
 from adc.ir.control import FOREVER, IF, LOOP, REC, RECUR
 from adc.ir.flow import callee, free_vars
-from adc.ir.nodes import Atom, Block, Const, Op, Var
+from adc.ir.nodes import TRUE, Atom, Block, Const, Op, Var
 from adc.ir.types import INT, Type
 
 # Tail calls would turn endless recursion into an endless loop.
@@ -93,13 +93,6 @@ class _Emitter:
         notes = f", !llvm.access.group {self.module.array_accesses}" if self.parallel else ""
         return notes + (", !invariant.load !{}" if buffer in self.lent or isinstance(buffer, Const) else "")
 
-    def phis(self, variables: Sequence[Var], *sources: tuple[Sequence[Part], str]) -> list[str]:
-        edges = [[f"[{part.text}, %{label}]" for part in parts] for parts, label in sources]
-        return [
-            f"{part.text} = phi {part.type} {', '.join(incoming)}"
-            for part, *incoming in zip(self.code.parts(variables), *edges, strict=True)
-        ]
-
     def branch(self, op: Op) -> None:
         code = self.code
         then, orelse, joined = code.fresh("then"), code.fresh("else"), code.fresh("joined")
@@ -111,38 +104,78 @@ class _Emitter:
             sources.append((code.parts(block.results), code.label))
             code.do(f"br label %{joined}")
         code.start(joined)
-        code.do(*self.phis(op.outs, *sources))
+        code.do(*phis(code.parts(op.outs), *sources))
 
     def loop(self, op: Op) -> None:
-        code, body, step, kind = self.code, op.blocks[0], op.attrs["step"], _array_loop_kind(op)
+        code, body = self.code, op.blocks[0]
         start, stop = map(code.value, op.args[:2])
-        counts = _few_trips(op) is None
-        # An innermost array loop is bounded by memory, and a poll in it would stop it from vectorising.
-        at_once = bool(kind) and all(inner.prim is not LOOP for inner in body.walk())
-        if counts and at_once:
+        innermost = all(_few_trips(inner) is not None for inner in body.walk() if inner.prim is LOOP)
+        # A poll in an innermost loop would stop it from vectorising, and crowd its registers.
+        if _few_trips(op) is not None:
+            self.repeat(op, start, stop, code.parts(op.args[2:]), polls=False)
+        elif innermost and _array_loop_kind(op):
             self.charge(code.let(f"mul i64 {stop}, {_work(body)}"))
-        precedes = "icmp slt i64" if step > 0 else "icmp sgt i64"
+            if not self.parallel:
+                self.poll()
+            self.repeat(op, start, stop, code.parts(op.args[2:]), polls=False)
+        elif innermost and body.results[0] == TRUE and abs(op.attrs["step"]) == 1:
+            self.repeat_in_stretches(op, start, stop)
+        else:
+            self.repeat(op, start, stop, code.parts(op.args[2:]), polls=True)
+
+    def repeat_in_stretches(self, op: Op, start: str, stop: str) -> None:
+        """Poll only between stretches of trips. The loop's results carry its state from one to the next."""
+        code, work, upward = self.code, _work(op.blocks[0]), op.attrs["step"] > 0
+        longest = WORK_BETWEEN_POLLS // work + 1
+        stop = code.let(f"select i1 {self.precedes(op, start, stop)}, i64 {stop}, i64 {start}")
+        before, stretch, done = code.label, code.fresh("stretch"), code.fresh("done")
+        code.do(f"br label %{stretch}")
+        code.start(stretch)
+        header = len(code.lines)
+        first, *inits = state = [
+            Part(part.type, code.fresh("%t")) for part in code.parts(op.blocks[0].params)
+        ]
+        left = code.let(f"sub i64 {stop}, {first.text}" if upward else f"sub {first}, {stop}")
+        trips = code.let(
+            f"select i1 {code.let(f'icmp ult i64 {left}, {longest}')}, i64 {left}, i64 {longest}"
+        )
+        end = code.let(f"{'add' if upward else 'sub'} {first}, {trips}")
+        self.repeat(op, first.text, end, inits, polls=False)
+        self.charge(code.let(f"mul i64 {trips}, {work}"))
+        self.poll()
+        code.branch_rarely(code.let(f"icmp ne i64 {end}, {stop}"), stretch, done)
+        entering, again = (
+            [Part("i64", start), *code.parts(op.args[2:])],
+            [Part("i64", end), *code.parts(op.outs)],
+        )
+        code.lines[header:header] = phis(state, (entering, before), (again, code.label))
+        code.start(done)
+
+    def precedes(self, op: Op, start: str, stop: str) -> str:
+        return self.code.let(f"icmp {'slt' if op.attrs['step'] > 0 else 'sgt'} i64 {start}, {stop}")
+
+    def repeat(self, op: Op, start: str, stop: str, inits: Sequence[Part], polls: bool) -> None:
+        code, body, step = self.code, op.blocks[0], op.attrs["step"]
         before, trip, after = code.label, code.fresh("trip"), code.fresh("after")
-        code.do(f"br i1 {code.let(f'{precedes} {start}, {stop}')}, label %{trip}, label %{after}")
+        code.do(f"br i1 {self.precedes(op, start, stop)}, label %{trip}, label %{after}")
         code.start(trip)
         header = len(code.lines)
-        outer, self.parallel = self.parallel, self.parallel or kind == "parallel"
+        outer, self.parallel = self.parallel, self.parallel or _array_loop_kind(op) == "parallel"
         self.block(body)
         self.parallel = outer
-        if counts and not at_once:
+        if polls:
             self.charge(str(_work(body)))
             self.poll()
         index, go = code.value(body.params[0]), code.value(body.results[0])
         following = code.let(f"add {'nsw ' if abs(step) == 1 else ''}i64 {index}, {step}")
-        if op.args[1] != FOREVER:
+        if op.args[1] != FOREVER or not polls:
             go = code.let(f"and i1 {go}, {self.in_range(index, following, stop, step)}")
-        code.do(f"br i1 {go}, label %{trip}, label %{after}, !llvm.loop {self.loop_notes(kind, counts)}")
-        inits, results = code.parts(op.args[2:]), code.parts(body.results[1:])
+        code.do(f"br i1 {go}, label %{trip}, label %{after}, !llvm.loop {self.loop_notes(op)}")
+        results, last = code.parts(body.results[1:]), code.label
         first, again = [Part("i64", start), *inits], [Part("i64", following), *results]
-        code.lines[header:header] = self.phis(body.params, (first, before), (again, code.label))
-        last = code.label
+        code.lines[header:header] = phis(code.parts(body.params), (first, before), (again, last))
         code.start(after)
-        code.do(*self.phis(op.outs, (inits, before), (results, last)))
+        code.do(*phis(code.parts(op.outs), (inits, before), (results, last)))
 
     def in_range(self, index: str, following: str, stop: str, step: int) -> str:
         if abs(step) == 1:
@@ -151,9 +184,12 @@ class _Emitter:
         left = self.code.let(f"sub i64 {stop}, {index}" if step > 0 else f"sub i64 {index}, {stop}")
         return self.code.let(f"icmp ugt i64 {left}, {abs(step)}")
 
-    def loop_notes(self, kind: str | None, counts: bool) -> str:
-        # Unrolling a loop of unknown length costs more compile time than it gives back.
-        notes = ['!{!"llvm.loop.unroll.disable"}'] if counts else []
+    def loop_notes(self, op: Op) -> str:
+        kind, notes = _array_loop_kind(op), []
+        if _few_trips(op) is None:
+            # Unrolling is not worth its compile time, but a reduction needs several accumulators.
+            reduces = kind == "parallel" and any(out.type.is_scalar for out in op.outs)
+            notes.append(f'!{{!"llvm.loop.unroll.{"runtime." * reduces}disable"}}')
         if kind == "parallel":
             notes.append(f'!{{!"llvm.loop.parallel_accesses", {self.module.array_accesses}}}')
         elif kind == "cold":

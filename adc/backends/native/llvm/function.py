@@ -27,6 +27,15 @@ def part_types(type: Type) -> list[str]:
     return ["ptr", "i64"] if type.ndim else [register_type(type.dtype)]
 
 
+def phis(targets: Sequence[Part], *sources: tuple[Sequence[Part], str]) -> list[str]:
+    """Each source is the values that arrive, and the label of the basic block that they come from."""
+    edges = [[f"[{part.text}, %{label}]" for part in parts] for parts, label in sources]
+    return [
+        f"{part.text} = phi {part.type} {', '.join(incoming)}"
+        for part, *incoming in zip(targets, *edges, strict=True)
+    ]
+
+
 @dataclass
 class Module:
     functions: list[str] = field(default_factory=list)

@@ -16,6 +16,7 @@ from adc.backends.native.lowering.arrays import Array, Computed, Strided, dense,
 from adc.backends.native.lowering.lists import ArrayList, List, ScalarList
 from adc.backends.native.lowering.loops import current, evaluated, in_memory, in_registers, indexable
 from adc.backends.native.lowering.operations import RULES, through_numpy
+from adc.backends.native.lowering.prechecks import Prechecks
 from adc.backends.native.lowering.products import matmul
 from adc.backends.native.lowering.reductions import has_nan
 from adc.backends.native.lowering.regions import Passage, put_together, take_apart
@@ -48,6 +49,7 @@ class Lowerer(Copier):
         self.block, self.careful, self.usage = block, careful, Usage(block)
         self.scope = _Scope({})
         self.reserved: set[Op] = set()  # pushes for which room was made before their loop
+        self.passed: set[Op] = set()  # checks that cannot fail in the loop being lowered
 
     def lowered(self) -> Block:
         with inside(child_block()) as new:
@@ -87,8 +89,9 @@ class Lowerer(Copier):
     def run(self, block: Block) -> None:
         last_use = {var: k for k, op in enumerate(block.ops) for var in uses(op) if var.type.ndim}
         last_use.update((a, len(block.ops)) for a in block.results if isinstance(a, Var) and a.type.ndim)
+        own = {out for op in block.ops for out in op.outs}
         outer, span = self.scope, cursor.span
-        self.scope = scope = _Scope(last_use, [var for var in last_use if var in self.env])
+        self.scope = scope = _Scope(last_use, [var for var in last_use if var not in own])
         for scope.position, op in enumerate(block.ops):
             cursor.span = op.span or span
             self.bind(op.outs, self.operation(op))
@@ -108,6 +111,8 @@ class Lowerer(Copier):
 
     def primitive(self, op: Op) -> Sequence[Atom]:
         prim, args = op.prim, self.read(op.args)
+        if op in self.passed:
+            return args[: len(op.outs)]
         if prim.consumes:
             self._before_writing(args[:1])
             args = self.read(op.args)
@@ -184,7 +189,17 @@ class Lowerer(Copier):
             go, *carried = self.inline(body, [index, *put_together(passages, parts)])
             return [go, *take_apart(passages, carried)]
 
-        return put_together(passages, control.loop(start, stop, self._enter(op, passages, inits), trip, step))
+        parts = self._enter(op, passages, inits)
+        prechecks = Prechecks(op, self._value)
+
+        def repeat(passed: Sequence[Op] = ()) -> list[Atom]:
+            self.passed = set(passed)
+            return control.loop(start, stop, parts, trip, step)
+
+        if not prechecks.checks:
+            return put_together(passages, repeat())
+        outs = control.branch(prechecks.all_pass(), lambda: repeat(prechecks.checks), repeat)
+        return put_together(passages, outs)
 
     def recursion(self, op: Op) -> Sequence[Atom]:
         body, args = op.blocks[0], self.read(op.args)
