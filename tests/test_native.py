@@ -250,6 +250,20 @@ def test_overlapping_writes_read_the_old_values(n, static):
         assert_close(*pair)
 
 
+def test_an_array_written_over_itself_backwards():
+    reverse = lambda a: op.update(a, a, a.shape[0] - 1, a.shape[0], steps=(-1,))
+    assert_close(run(reverse, random(50)), random(50)[::-1])
+
+
+def test_a_long_chain_of_lazy_operations():
+    def chain(a):
+        for _ in range(600):
+            a = op.index(a + 1.0, ONE, a.shape[0] - 1, steps=(1,))
+        return a
+
+    assert_close(run(chain, random(700)), random(700)[600:] + 600)
+
+
 @either_shape
 def test_gather_and_scatter(static):
     def indexed(a, raw, v):

@@ -25,6 +25,7 @@ class Array(Atom):
     """It is an Atom only so that a primitive's own rules can work out shapes from it."""
 
     cost = 0  # the arithmetic in getting one element
+    depth = 0  # how deeply the calls nest in getting one
     reads: frozenset[Read] = frozenset()
     # Tests that nearly always hold, and under which `at` gives simpler code.
     hopes: frozenset[Atom] = frozenset()
@@ -98,6 +99,7 @@ class Computed(Array):
     ):
         super().__init__(dtype, shape)
         self.element, self.cost = element, cost + sum(source.cost for source in sources)
+        self.depth = 1 + max((source.depth for source in sources), default=0)
         self.hopes = frozenset(hope for source in sources for hope in source.hopes)
         self.reads = frozenset(
             (buffer, place if aligned else None) for source in sources for buffer, place in source.reads

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 
-from adc.backends.native.instructions import ARRAY_LOOP, STORE, allocate
+from adc.backends.native.instructions import ARRAY_LOOP, LOAD, STORE, allocate
 from adc.backends.native.lowering.arrays import (
     Array,
     Index,
@@ -81,17 +81,23 @@ def fold(array: Array, init: Atom, combine: Combine) -> Atom:
 
 
 def write(target: Strided, value: Array, combine: Combine | None = None) -> Atom:
-    """The target's buffer after `value`, which reads no other element of it, is put or combined into it."""
+    """The target's buffer after `value` is put or combined into it."""
+    # Where each element is read just before it is written, the reads can follow the changing buffer.
+    follows = value.reads_any([target.buffer]) and not overlaps(value, target)
 
     def visit(index: Index, buffer: Atom) -> list[Atom]:
-        if in_loop:
+        if follows:
             cursor.block.memo[Strided, target.buffer] = buffer
-        element = combine(target.at(index), value.at(index)) if combine else value.at(index)
+        element, position = value.at(index), target.position(index)
         cursor.block.memo.pop((Strided, target.buffer), None)
-        return [STORE(buffer, target.position(index), element)]
+        return [STORE(buffer, position, combine(LOAD(buffer, position), element) if combine else element)]
 
-    in_loop = bool(combine) or value.reads_any([target.buffer])
     return sweep(target.shape, [target.buffer], visit, [target, value])[0]
+
+
+def overlaps(value: Array, target: Strided) -> bool:
+    """Whether an element of the value may read the target's buffer anywhere but in its own place."""
+    return any(buffer == target.buffer for buffer, _ in value.reads - target.reads)
 
 
 def fresh(dtype: str, shape: Shape) -> Strided:

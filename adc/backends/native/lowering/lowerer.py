@@ -32,8 +32,8 @@ from adc.primitives.reductions import MATMUL
 
 # An array that is used several times is computed again each time if its elements cost no more than this.
 _RECOMPUTED = 2
-# Fusion stops here, which bounds the depth of the element functions.
-_LARGEST_FUSED = 120
+# Fusion stops here, or getting an element would exhaust Python's stack.
+_DEEPEST_FUSED = 48
 
 
 @dataclass
@@ -62,9 +62,10 @@ class Lowerer(Copier):
 
     def _value(self, atom: Atom) -> Atom:
         if isinstance(atom, Const):
-            if atom.type.ndim:
-                return dense(Const(atom.value.ravel(), buffer_type(atom.type.dtype)), atom.shape)
-            return atom
+            if not atom.type.ndim:
+                return atom
+            if atom not in self.env:
+                self.env[atom] = dense(Const(atom.value.ravel(), buffer_type(atom.type.dtype)), atom.shape)
         value = self.env[atom]
         return current(value) if isinstance(value, Array) else value
 
@@ -80,11 +81,9 @@ class Lowerer(Copier):
         if is_small(array.shape):
             array = in_registers(array)
             return indexable(array) if var in self.usage.indexed else array
-        if var in self.usage.repeated:
-            limit = 0
-        else:
-            limit = _RECOMPUTED if self.usage.counts[var] > 1 else _LARGEST_FUSED
-        return in_memory(array) if array.cost > limit else array
+        shared = self.usage.counts[var] > 1 and array.cost > _RECOMPUTED
+        repeated = var in self.usage.repeated and array.cost > 0
+        return in_memory(array) if shared or repeated or array.depth > _DEEPEST_FUSED else array
 
     def run(self, block: Block) -> None:
         last_use = {var: k for k, op in enumerate(block.ops) for var in uses(op) if var.type.ndim}
@@ -114,8 +113,7 @@ class Lowerer(Copier):
         if op in self.passed:
             return args[: len(op.outs)]
         if prim.consumes:
-            self._before_writing(args[:1])
-            args = self.read(op.args)
+            args = self._ready_to_write(op, args[0])
         first = args[0] if args else None
         if prim is SETTLE:
             return [self._settle(args[0])]
@@ -135,6 +133,12 @@ class Lowerer(Copier):
         if op.outs[0].type.ndim:
             return [arithmetic.elementwise(prim, op.outs[0].type.dtype, args, op.attrs, self.careful)]
         return [arithmetic.scalar(prim, args, op.attrs, self.careful)]
+
+    def _ready_to_write(self, op: Op, target: Atom) -> list[Atom]:
+        if isinstance(target, Array) and is_small(target.shape) and op.outs[0] not in self.usage.indexed:
+            target = in_registers(target)
+        self._before_writing([target])
+        return [target, *self.read(op.args[1:])]
 
     def _settle(self, value: Atom) -> Atom:
         if self.careful or not value.type.is_float:

@@ -10,7 +10,7 @@ from adc.backends.native.lowering import lists
 from adc.backends.native.lowering.arrays import Array, Scalars, dense, elements, static_size
 from adc.backends.native.lowering.boundary import extent
 from adc.backends.native.lowering.loops import whole
-from adc.ir.nodes import Atom
+from adc.ir.nodes import Atom, Op, Var
 from adc.ir.types import INT, Type
 
 
@@ -52,8 +52,14 @@ class Passage:
             return Scalars(self.type.dtype, self._fixed, parts)
         if not self.type.ndim:
             return parts[0]
-        travelling = iter(parts[1:])
-        return dense(parts[0], [n or extent(next(travelling)) for n in self.extents])
+        # An extent that was there before the region keeps its name, by which it is known to equal others.
+        buffer, *others = parts
+        travelling = (extent(n) if _maker(n) is _maker(buffer) else n for n in others)
+        return dense(buffer, [n or next(travelling) for n in self.extents])
+
+
+def _maker(atom: Atom) -> Op | None:
+    return atom.op if isinstance(atom, Var) else None
 
 
 def take_apart(passages: Sequence[Passage], values: Sequence[Atom]) -> list[Atom]:

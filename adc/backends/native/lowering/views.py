@@ -71,7 +71,7 @@ def broadcast(a: Atom, shape: Shape) -> Array:
         return a
     lead = len(shape) - len(a.shape)
     # NumPy lets a value that is assigned have extra leading axes of extent 1.
-    axes = [Along(None if n == ONE or k < 0 else k) for k, n in enumerate(a.shape, lead)]
+    axes = [Along(None if k < 0 or n == ONE != shape[k] else k) for k, n in enumerate(a.shape, lead)]
     repeats = lead > 0 or any(n == ONE != m for n, m in zip(a.shape[::-1], shape[::-1]))
     if not is_small(shape):
         a = reusable(a) if repeats else indexable(a)

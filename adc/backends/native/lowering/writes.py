@@ -24,6 +24,7 @@ from adc.backends.native.lowering.loops import (
     evaluated,
     fresh,
     indexable,
+    overlaps,
     reusable,
     sweep,
     whole,
@@ -45,27 +46,31 @@ def update(
     a: Array, value: Atom, where: Sequence[Atom], steps: Sequence[int], combine: Combine | None
 ) -> Array:
     shape = window_shape(where, steps)
-    if is_small(a.shape) and not isinstance(a, Strided) and all(isinstance(k, Const) for k in where):
-        return _update_registers(a, broadcast(value, shape), where, steps, combine)
+    if isinstance(a, Scalars) and all(isinstance(k, Const) for k in where):
+        places = [_window_place(where, steps, index) for index in every_index(shape)]
+        return _put_in_registers(a, places, elements(broadcast(value, shape)), combine)
     base = whole(a)
     target = select_window(base, where, steps)
     assert isinstance(target, Strided)
     source = broadcast(value, shape)
-    if any(read[0] == base.buffer for read in source.reads - target.reads):
+    if overlaps(source, target):
         source = broadcast(apart_from(value, base.buffer), shape)
     return dense(write(target, source if is_small(shape) else indexable(source), combine), a.shape)
 
 
-def _update_registers(
-    a: Array, value: Array, where: Sequence[Atom], steps: Sequence[int], combine: Combine | None
+def _window_place(where: Sequence[Atom], steps: Sequence[int], index: Index) -> Index:
+    along = iter(index)
+    return [start + next(along) * step if step else start for start, _, step in window(where, steps)]
+
+
+def _put_in_registers(
+    a: Scalars, places: Sequence[Index], values: Sequence[Atom], combine: Combine | None
 ) -> Array:
-    items = elements(a)
-    for index in every_index(value.shape):
-        along = iter(index)
-        place = [start + next(along) * step if step else start for start, _, step in window(where, steps)]
+    items = list(a.items)
+    for place, value in zip(places, values):
         position = linear(place, dense_strides(a.shape))
         if isinstance(position, Const) and 0 <= (k := position.value) < len(items):
-            items[k] = combine(items[k], value.at(index)) if combine else value.at(index)
+            items[k] = combine(items[k], value) if combine else value
     return Scalars(a.type.dtype, a.shape, items)
 
 
@@ -99,14 +104,26 @@ def _place(a: Array, indices: Sequence[Array], index: Index) -> Index:
     return [*[each.at(index) for each in indices], *index[len(index) - trailing :]]
 
 
+def _known_places(a: Array, indices: Sequence[Array]) -> list[Index] | None:
+    """Every place that the indices select, if those are few and known at compile time."""
+    if not is_small(indices[0].shape):
+        return None
+    places = [_place(a, indices, index) for index in every_index(indices[0].shape)]
+    return places if all(isinstance(k, Const) for place in places for k in place) else None
+
+
 def gather(a: Array, *indices: Atom) -> Array:
-    source = reusable(a)
     shape, spread = _spread_indices(a, indices)
+    source = a if _known_places(a, spread) else reusable(a)
     element = lambda index: source.at(_place(source, spread, index))
     return Computed(a.type.dtype, shape, element, [source, *spread], cost=2)
 
 
 def scatter(a: Array, value: Atom, indices: Sequence[Atom], combine: Combine | None) -> Array:
+    if isinstance(a, Scalars):
+        shape, spread = _spread_indices(a, indices)
+        if places := _known_places(a, spread):
+            return _put_in_registers(a, places, elements(broadcast(value, shape)), combine)
     base = whole(a)
     shape, spread = _spread_indices(a, [apart_from(index, base.buffer) for index in indices])
     source = indexable(broadcast(apart_from(value, base.buffer), shape))
