@@ -11,15 +11,13 @@ module              the plain function, the careful one, and the few lines that 
 
 from __future__ import annotations
 
-import hashlib
-import linecache
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from adc.backends.interface import Interface
-from adc.backends.python.module import emit_module
+from adc.backends.python.module import runnable, standalone_source
 from adc.ir.code import Code, Named
 from adc.ir.nodes import Block
 from adc.ir.types import OBJECT
@@ -31,17 +29,12 @@ _PYTHON_TYPES = {"float64": float, "int64": int, "bool": bool}
 
 def render_module(block: Block, interface: Interface) -> str:
     """A module that stands alone, and defines the function that `interface` describes."""
-    return emit_module(block, interface, standalone=True)[0]
+    return standalone_source(block, interface)
 
 
 def compile_block(block: Block) -> Callable[..., Any]:
     """A function of the block's parameters. One result is returned bare, and more as a tuple."""
-    interface = _positional_interface(block)
-    source, scope = emit_module(block, interface, standalone=False)
-    filename = f"<adc {hashlib.sha256(source.encode()).hexdigest()[:12]}>"
-    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
-    exec(compile(source, filename, "exec"), scope)
-    return scope[interface.name]
+    return runnable(block, _positional_interface(block))
 
 
 def _positional_interface(block: Block) -> Interface:

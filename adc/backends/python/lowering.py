@@ -30,7 +30,7 @@ from adc.ir.control import FOREVER, IF, LOOP, REC, RECUR
 from adc.ir.nodes import TRUE, ZERO, Atom, Block, Const, Op, Var
 from adc.ir.types import BOOL, INT
 from adc.primitives.arithmetic import SETTLE
-from adc.primitives.arrays import COPY, DIM
+from adc.primitives.arrays import COPY, DIM, FULL
 from adc.primitives.checks import CHECK, HOST
 
 # Python compiles at most 100 levels of indentation and 20 nested loops. Deeper code gets its own function.
@@ -54,6 +54,13 @@ def call(function: Expr, args: Sequence[Expr], targets: Sequence[Local]) -> Stmt
     value = term(f"{{0}}({holes(len(args), 1)})", function, *args)
     written = [arg.memory for arg in args if isinstance(arg, Local)]
     return Stmt(Kind.ASSIGN if targets else Kind.DO, list(targets), [value], effect=True, writes=written)
+
+
+def _is_worth_citing(op: Op) -> bool:
+    """Whether it is real arithmetic or a call, and not bookkeeping."""
+    if op.prim in (COPY, FULL) or any(atom.type.is_list for atom in (*op.args, *op.outs)):
+        return False
+    return op.prim is HOST or any(out.type.is_float for out in op.outs)
 
 
 class Lowering:
@@ -107,8 +114,9 @@ class Lowering:
             elif unsettled and op.prim not in IDENTITIES:
                 body.append(self.give_up_on_nan(unsettled))
             made = self.operation(op)
-            for stmt in made:
-                stmt.span = op.span
+            if _is_worth_citing(op):
+                for stmt in made:
+                    stmt.span = op.span
             body += made
             if terminates(made):
                 return body

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import ast
+import functools
+import hashlib
+import linecache
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -63,26 +66,16 @@ def _room_for(block: Block) -> Iterator[None]:
             sys.setrecursionlimit(limit)
 
 
-def emit_module(block: Block, interface: Interface, standalone: bool) -> tuple[str, dict[str, Any]]:
-    """The source, and the objects that it has to be given unless it is standalone."""
+def standalone_source(block: Block, interface: Interface) -> str:
     with _room_for(block):
-        functions = _Assembly(prepare(block), interface, standalone).functions()
-        lives = list(map(_polish, functions))
-    shadowed = {interface.name, *interface.parameters}
-    # Code from outside may bind names of its own, as in a comprehension.
-    values = [value for function in functions for stmt in walk(function.body) for value in stmt.values]
-    reserved = {name for value in values for name in _names_in(value)}
-    reserved |= {interface.name, *[block.params[k].name for k in interface.constants]}
-    taken = set().union(*[naming.assign_names(f, live, reserved) for f, live in zip(functions, lives)])
-    namespace = Namespace(
-        standalone, shadowed, taken | {name for value in values for name in _names_in(value)}
-    )
-    for function in functions:
-        structure.drop_idle_moves(function.body)
-    namespace.bind(functions[0].symbol, interface.name)
-    texts = [Printer(function, live, namespace).text() for function, live in zip(functions, lives)]
-    sections = [namespace.header(), *texts, *namespace.helpers]
-    return "\n\n\n".join(filter(None, sections)) + "\n", namespace.objects
+        assembly = _Assembly(prepare(block), interface, standalone=True)
+        return assembly.print(assembly.functions())[0]
+
+
+def runnable(block: Block, interface: Interface) -> Callable[..., Any]:
+    with _room_for(block):
+        assembly = _Assembly(prepare(block), interface, standalone=False)
+        return assembly.load(assembly.functions())
 
 
 def _names_in(expr: Expr) -> set[str]:
@@ -114,6 +107,44 @@ class _Assembly:
         }
         self.locals = [Local(hint=name) for name in interface.locals]
 
+    def print(self, functions: Sequence[Function]) -> tuple[str, dict[str, Any]]:
+        """The source, and the objects that it has to be given unless it is standalone."""
+        lives = list(map(_polish, functions))
+        name = functions[0].symbol.hint
+        # Code from outside may bind names of its own, as in a comprehension.
+        values = [value for function in functions for stmt in walk(function.body) for value in stmt.values]
+        taken = {each for value in values for each in _names_in(value)}
+        reserved = {*taken, name, *[self.block.params[k].name for k in self.interface.constants]}
+        for function, live in zip(functions, lives):
+            taken |= naming.assign_names(function, live, reserved)
+            structure.drop_idle_moves(function.body)
+        namespace = Namespace(self.standalone, {name, *self.interface.parameters}, taken)
+        namespace.bind(functions[0].symbol, name)
+        texts = [Printer(function, live, namespace).text() for function, live in zip(functions, lives)]
+        sections = [namespace.header(), *texts, *namespace.helpers]
+        return "\n\n\n".join(filter(None, sections)) + "\n", namespace.objects
+
+    def load(self, functions: Sequence[Function]) -> Callable[..., Any]:
+        """The first of the functions, with its source where tracebacks look for it."""
+        source, scope = self.print(functions)
+        filename = f"<adc {hashlib.sha256(source.encode()).hexdigest()[:12]}>"
+        linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
+        exec(compile(source, filename, "exec"), scope)
+        return scope[functions[0].symbol.hint]
+
+    def deferred_careful(self) -> Callable[..., Any]:
+        """Most programs never need the careful variant, so it is compiled when it is first called."""
+
+        @functools.cache
+        def compiled() -> Callable[..., Any]:
+            with _room_for(self.block):
+                return self.load(self.careful_functions())
+
+        def careful(*args: Any) -> Any:
+            return compiled()(*args)
+
+        return careful
+
     def lower(self, careful: bool, watch_nans: bool) -> tuple[Lowering, list[Expr]]:
         lowering = Lowering(self.facts, self.constants, careful, watch_nans)
         return lowering, [self.constants.get(param) or lowering.declare(param) for param in self.block.params]
@@ -135,8 +166,8 @@ class _Assembly:
                 body = [Stmt(Kind.TRY, bodies=[body + ending, []])]
             else:
                 body = [Stmt(Kind.TRY, bodies=[body, ending])]  # a failed write must not be tried again
-            careful = self.careful_functions()
-            ending = self.fall_back(careful[0], params)
+            careful = self.careful_functions() if self.standalone else []
+            ending = self.fall_back(careful[0].symbol if careful else Global(self.deferred_careful()), params)
             others = [*others, *careful]
         body = [*self.statements(interface.prologue, operands), *body, *ending]
         main = Function(Global(None, interface.name), list(self.arguments.values()), body, interface.doc)
@@ -168,11 +199,11 @@ class _Assembly:
         used = (each for each, param in zip(params, self.block.params) if self.facts.users[param])
         return [each for each in used if isinstance(each, Local)]
 
-    def fall_back(self, careful: Function, params: Sequence[Expr]) -> list[Stmt]:
+    def fall_back(self, careful: Global, params: Sequence[Expr]) -> list[Stmt]:
         results = [
             Local(result.type, getattr(result, "name", "") or "result") for result in self.block.results
         ]
-        rerun = call(careful.symbol, self.needed(params), results)
+        rerun = call(careful, self.needed(params), results)
         ending = self.statements(self.interface.epilogue, [*self.locals, *params, *results])
         if len(ending) == 1 and results and _returns_exactly(ending[0].values[0], results):
             return [leave("return", *rerun.values)]

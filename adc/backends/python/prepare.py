@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from adc.ir.builder import emit, inside, named, parameter
+from adc.ir.control import LOOP
 from adc.ir.copier import Copier
+from adc.ir.flow import uses
 from adc.ir.nodes import Atom, Block, Op
 from adc.ir.types import Type
 from adc.optimize.ownership import make_in_place
 from adc.optimize.prune import prune
 from adc.primitives.arithmetic import broadcast_shape, operands_of
 from adc.primitives.arrays import ADD_AT, BROADCAST, FULL, SCATTER, SCATTER_ADD, UPDATE
-from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY
+from adc.primitives.lists import ARRAY_TO_LIST, LIST_PUSH, LIST_TO_ARRAY
 
 
 def _unstretched(atom: Atom) -> Atom:
@@ -34,6 +36,19 @@ class _LateBroadcasts(Copier):
         return super().primitive(op)
 
 
+def _push_early(body: Block) -> None:
+    """Put each scalar on its tape as soon as it exists, so that its variable is free for its next value."""
+    ready: dict[Atom, int] = {}  # the last operation that makes each value, or that touches each list
+    order: dict[Op, tuple[int, bool]] = {}
+    for position, op in enumerate(body.ops):
+        early = op.prim is LIST_PUSH and op.args[1].type.is_scalar
+        if early:
+            position = max(ready.get(arg, -1) for arg in op.args)
+        order[op] = position, early
+        ready.update(dict.fromkeys([*op.outs, *[var for var in uses(op) if var.type.is_list]], position))
+    body.ops.sort(key=order.__getitem__)
+
+
 def _crosses_as_vector(type: Type) -> bool:
     return type.is_list and not type.ndim
 
@@ -50,4 +65,7 @@ def prepare(block: Block) -> Block:
             if _crosses_as_vector(result.type):
                 result = named(LIST_TO_ARRAY(result), getattr(result, "name", ""))
             copy.results.append(result)
-    return make_in_place(prune(copy))
+    for op in prune(copy).walk():
+        if op.prim is LOOP:
+            _push_early(op.blocks[0])
+    return make_in_place(copy)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import textwrap
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,7 +46,7 @@ class Printer:
     def __init__(self, function: Function, liveness: Liveness, namespace: Namespace):
         self.function, self.liveness, self.namespace = function, liveness, namespace
         self.lines: list[str] = []
-        self.cited: Span | None = None
+        self.cited: deque[tuple[str, int]] = deque(maxlen=2)  # work often alternates between two lines
 
     def text(self) -> str:
         function, name_of = self.function, self.namespace.name_of
@@ -108,8 +109,8 @@ class Printer:
         )
 
     def cite(self, span: Span | None, indent: str) -> None:
-        if self.function.cites and span and span[:2] != (self.cited or ())[:2]:
-            self.cited = span
+        if self.function.cites and span and span[:2] not in self.cited:
+            self.cited.append(span[:2])
             comment = _printable(f"# {os.path.basename(span.file)}:{span.line}").replace("\n", " ")
             if len(self.lines[-1]) + len(comment) + 2 <= _LINE_WIDTH:
                 self.lines[-1] += f"  {comment}"
@@ -134,8 +135,10 @@ class Printer:
             if orelse:
                 self.suite("else", orelse, indent)
         elif kind is Kind.FOR:
+            self.cited.clear()
             self.suite(f"for {self.targets(stmt)} in {self.source(stmt.values[0])}", bodies[0], indent)
         elif kind is Kind.WHILE:
+            self.cited.clear()
             self.suite(f"while {self.source(stmt.values[0])}", bodies[0], indent)
         elif kind is Kind.DEF:
             name, *params = (target.name for target in stmt.targets)
@@ -146,6 +149,7 @@ class Printer:
             errors = ", ".join(map(self.namespace.standard, ("ArithmeticError", "ValueError")))
             self.suite("try", bodies[0], indent)
             self.suite(f"except ({errors})", [], indent)
+            self.lines[-1] += "  # an edge case: leave it to the careful version"
             if bodies[1]:
                 self.suite("else", bodies[1], indent)
         elif kind is Kind.BREAK:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import math
+from dataclasses import replace
 
-from adc.backends.python.syntax import Expr, Literal, Term, kind_of, term
+from adc.backends.python.syntax import Expr, Literal, Template, Term, kind_of, term
 from adc.ir.types import BOOL, Type
 
 OPERATORS = {"add": "+", "plus": "+", "sub": "-", "mul": "*", "scale": "*", "div": "/"}
@@ -80,8 +82,14 @@ def rewrite(expr: Term) -> Expr:
             return _binary("sub", args[0], positive, expr.type)
         if positive := _without_minus(args[0]):
             return _binary("sub", args[1], positive, expr.type)
+        if _operands(args[1], "add", "plus", "sub") and not _operands(args[0], "add", "plus", "sub"):
+            return _binary(kind, args[1], args[0], expr.type)  # needs no parentheses
     elif kind == "sub" and (positive := _without_minus(args[1])):
         return _binary("add", args[0], positive, expr.type)
+    elif kind in ("add_at", "list_add") and isinstance(store := expr.template.node, ast.AugAssign):
+        if positive := _without_minus(args[1]):
+            decrement = Template(ast.AugAssign(store.target, ast.Sub(), store.value))
+            return replace(expr, template=decrement, args=(args[0], positive, *args[2:]), kind="")
     elif kind in ("mul", "scale"):
         return _product(expr)
     elif kind == "neg" and expr.type.is_float and (factors := _operands(args[0], "mul", "scale", "div")):
