@@ -2,8 +2,11 @@
 
 import collections
 import fractions
+import http
 import math
+import operator
 import traceback
+import types
 
 import numpy as np
 import pytest
@@ -247,6 +250,15 @@ def test_objects_are_imported_or_refused():
     with pytest.raises(CompileError, match="cannot refer to"):
         render(through(lambda x: x))
     assert compile_block(through(collections.Counter([0.5]).get))(0.5) == 1.0
+
+
+def test_enum_members_and_aliased_classes_are_importable():
+    code = Code.of(
+        "((", Named(http.HTTPStatus.OK), ", ", Named(types.CellType), ", ", Named(operator.neg), "),)"
+    )
+    source = render(build(lambda: host(code, types=[Type("object")])))
+    assert "from operator import neg\n" in source
+    assert load(source)() == (http.HTTPStatus.OK, types.CellType, operator.neg)
 
 
 def test_parameters_may_hide_what_the_code_needs():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import enum
 import inspect
 import math
 import sys
@@ -36,15 +37,21 @@ def _lookup(module: str, path: str) -> Any:
 
 def _home(value: Any) -> tuple[str, str] | None:
     """The module and the dotted name by which another process can import an object."""
+    if isinstance(value, enum.Enum):
+        home = _home(type(value))
+        return (
+            (home[0], f"{home[1]}.{value.name}") if home and value.name in type(value).__members__ else None
+        )
     path = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
     if not isinstance(path, str):
         return None
     owner = getattr(value, "__module__", None)
-    for module in ("builtins", "math", "numpy", owner, "scipy.special", "numpy.random", "random"):
+    public = owner.lstrip("_") if isinstance(owner, str) else None  # `operator`, not `_operator`
+    for module in ("builtins", "math", "numpy", public, owner, "scipy.special", "numpy.random", "random"):
         for name in (path, path.rpartition(".")[2]):
             if isinstance(module, str) and module != "__main__" and _lookup(module, name) is value:
                 return module, name
-    return None
+    return next((("types", name) for name in types.__all__ if getattr(types, name) is value), None)
 
 
 class Namespace:
@@ -133,6 +140,8 @@ class Namespace:
     def _object(self, value: Any) -> str:
         if value is None or value is Ellipsis:
             return repr(value)
+        if type(value) is complex:
+            return f"{self.standard('complex')}({self.number(value.real)}, {self.number(value.imag)})"
         if value is np or value is math:
             return self.standard("np" if value is np else "math")
         if isinstance(value, np.dtype) and value.kind in "biufc":

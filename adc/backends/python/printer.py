@@ -162,6 +162,8 @@ class Printer:
         if stmt.kind in (Kind.DO, Kind.EXIT):
             return self.source(stmt.values[0])
         targets, value = self.targets(stmt), stmt.values[0]
+        if targets == "_" and isinstance(value, Term) and isinstance(value.template.node, ast.Call):
+            return self.source(value)
         if isinstance(value, Term) and value.kind in OPERATORS:
             for own, other in (value.args, value.args[::-1])[: 1 + (kind_of(value) in _COMMUTATIVE)]:
                 if isinstance(own, Local) and own.name == targets:
