@@ -25,9 +25,13 @@ def _dependencies(op: Op) -> Iterator[tuple[Any, Any]]:
     sources: list[Any]
     outs: list[Any] = list(filter(_carries_derivative, op.outs))
     if prim.partials:
-        sources = [arg for arg, partial in zip(op.args, prim.partials) if partial and _carries_derivative(arg)]
+        sources = [
+            arg for arg, partial in zip(op.args, prim.partials) if partial and _carries_derivative(arg)
+        ]
     else:
-        sources = list(filter(_carries_derivative, op.args)) if prim.jvp or prim.linear or prim is HOST else []
+        sources = (
+            list(filter(_carries_derivative, op.args)) if prim.jvp or prim.linear or prim is HOST else []
+        )
     if prim is HOST and op.attrs["impure"] and not op.attrs["sink"]:
         sources.append(_WORLD)
         outs.append(_WORLD)

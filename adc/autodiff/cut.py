@@ -16,7 +16,9 @@ def _cost(var: Var) -> float:
     if var.type.is_list:
         return 1e15
     shape = static_shape(var)
-    return (1000**var.type.ndim if shape is None else math.prod(shape)) * (1 if var.type.dtype == "bool" else 2)
+    return (1000**var.type.ndim if shape is None else math.prod(shape)) * (
+        1 if var.type.dtype == "bool" else 2
+    )
 
 
 def cheapest_to_save(needs: Iterable[Var], inputs_of: Callable[[Var], Sequence[Var] | None]) -> set[Var]:

@@ -76,7 +76,9 @@ class _Forward(Copier):
         return [k for k, atoms in enumerate(zip(*sequences)) if not self.active.isdisjoint(atoms)]
 
     def models(self, params: Sequence[Var], positions: Sequence[int]) -> list[Var]:
-        tangents = [Var(params[k].type, params[k].name and f"{params[k].name}_d{self.tag}") for k in positions]
+        tangents = [
+            Var(params[k].type, params[k].name and f"{params[k].name}_d{self.tag}") for k in positions
+        ]
         for k, tangent in zip(positions, tangents):
             tangent.varying = params[k].varying
         return [*params, *tangents]

@@ -35,10 +35,20 @@ class Backpropagator:
     def __call__(self, residuals: Sequence[Atom], cotangents: Sequence[Atom]) -> list[Atom]:
         copier = Copier()
         copier.env.update(zip(self.captured, residuals, strict=True))
+        for var, residual in zip(self.captured, residuals):
+            # Residuals that have been to Python and back have forgotten their shapes.
+            if var.type.ndim and not var.type.is_list:
+                shape = [
+                    n if isinstance(n, Const) else copier.env.get(n, own)
+                    for n, own in zip(var.shape, residual.shape)
+                ]
+                copier.env[var] = SHAPED(residual, *shape)
         return copier.inline(self.block, cotangents)
 
 
-def pull_back(block: Block, args: Sequence[Atom], wanted: int) -> tuple[list[Atom], Backpropagator, list[Atom]]:
+def pull_back(
+    block: Block, args: Sequence[Atom], wanted: int
+) -> tuple[list[Atom], Backpropagator, list[Atom]]:
     """Emit the block's results. Also gives the backpropagator of the first `wanted`, and its residuals."""
     with inside(child_block()) as primal:
         params = [parameter(p.type, p.name, arg.shape) for p, arg in zip(block.params, args)]
@@ -131,7 +141,9 @@ class _Sweep:
             tangents = [_placeholder(arg) if arg in self.active else None for arg in op.args]
             results = tangent_of(op, op.args, op.outs, tangents)
         cursor.block.ops += rule.ops
-        pairs = [(t, self.bars[out]) for t, out in zip(results, op.outs) if t is not None and out in self.bars]
+        pairs = [
+            (t, self.bars[out]) for t, out in zip(results, op.outs) if t is not None and out in self.bars
+        ]
         inner = _Sweep(active_values(rule, filter(None, tangents), [t for t, _ in pairs]), self.tapes)
         inner.seed([t for t, _ in pairs], [bar for _, bar in pairs])
         inner.run(rule.ops)

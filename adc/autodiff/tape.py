@@ -30,7 +30,9 @@ _SMALL_ARRAY = 16
 _ALIAS = Primitive("alias", simplify=lambda value: value)
 
 
-def _define(block: Block, prim: Primitive, args: Sequence[Atom], out: Var, position: int | None = None) -> Var:
+def _define(
+    block: Block, prim: Primitive, args: Sequence[Atom], out: Var, position: int | None = None
+) -> Var:
     op = Op(prim, tuple(args), {}, (out,), (), cursor.span)
     block.ops.insert(len(block.ops) if position is None else position, op)
     return out
@@ -76,7 +78,9 @@ class Tapes:
             for inner in op.blocks:
                 self.unstable.update(inner.params[op.prim is LOOP :])
                 self.survey(inner, repeated or op.prim is not IF)
-            if repeated and (_is_opaque(op) or not self.unstable.isdisjoint(op.args[:1] if op.prim.view else op.args)):
+            if repeated and (
+                _is_opaque(op) or not self.unstable.isdisjoint(op.args[:1] if op.prim.view else op.args)
+            ):
                 self.unstable.update(op.outs)
 
     def recomputable(self, op: Op, block: Block) -> bool:
@@ -144,7 +148,11 @@ class Tapes:
         """The index of a loop's last trip; one step before its start if there was none."""
         (start, stop), step, body = op.args[:2], op.attrs["step"], op.blocks[0]
         if body.results[0] == TRUE:
-            return stop - step if abs(step) == 1 else start + (stop - start - (1 if step > 0 else -1)) // step * step
+            return (
+                stop - step
+                if abs(step) == 1
+                else start + (stop - start - (1 if step > 0 else -1)) // step * step
+            )
         home = op.outs[0].block
         assert home
         before = _define(home, ADD, [start, Const(-step, INT)], Var(INT, "", home), home.ops.index(op))
@@ -175,7 +183,11 @@ class Tapes:
             with self.reading(body, backward, body.params[:1]) as (record, position):
                 record.count_on_entry = Var(INT, "first", home)
                 _define(home, _ALIAS, [ZERO], record.count_on_entry, home.ops.index(op))
-                trip = (body.params[0] - op.args[0]) * (1 if op.attrs["step"] > 0 else -1) // abs(op.attrs["step"])
+                trip = (
+                    (body.params[0] - op.args[0])
+                    * (1 if op.attrs["step"] > 0 else -1)
+                    // abs(op.attrs["step"])
+                )
                 _define(cursor.block, _ALIAS, [record.count_on_entry + trip], position)
             return []
         # Recursion runs this loop again between its trips, so each trip saves where the one before it is.
@@ -250,7 +262,13 @@ class Tapes:
 def _is_opaque(op: Op) -> bool:
     """Whether its results can only be had by running it in its place."""
     is_list = any(out.type.is_list for out in op.outs)
-    return is_control(op) or op.prim in (HOST, _ALIAS) or op.prim.consumes and not _is_small(op.args[0]) or is_list
+    return (
+        is_control(op)
+        or op.prim in (HOST, _ALIAS)
+        or op.prim.consumes
+        and not _is_small(op.args[0])
+        or is_list
+    )
 
 
 def _is_small(array: Atom) -> bool:

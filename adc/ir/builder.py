@@ -70,7 +70,9 @@ def _operands(prim: Primitive, args: Sequence[Any]) -> tuple[Atom, ...]:
         return tuple(args)
     peers = args[1:] if prim.name == "select" else args
     like = next((a for a in peers if isinstance(a, Atom)), None) if prim.elementwise else None
-    return tuple(a if isinstance(a, Atom) else Const(a, like.type.element) if like else const(a) for a in args)
+    return tuple(
+        a if isinstance(a, Atom) else Const(a, like.type.element) if like else const(a) for a in args
+    )
 
 
 def emit(prim: Primitive, operands: Sequence[Any], attrs: dict[str, Any]) -> Any:

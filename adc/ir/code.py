@@ -44,7 +44,11 @@ class Code:
     def render(self, operands: Sequence[str], name_of: Callable[[Any], str]) -> str:
         """`operands` are names, or expressions in parentheses."""
         return "".join(
-            part if isinstance(part, str) else operands[part] if isinstance(part, int) else name_of(part.value)
+            part
+            if isinstance(part, str)
+            else operands[part]
+            if isinstance(part, int)
+            else name_of(part.value)
             for part in self.parts
         )
 

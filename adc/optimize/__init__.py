@@ -11,5 +11,7 @@ def optimize(block: Block) -> Block:
     """A simpler block that does the same. The one given is spent."""
     block = prune(simplify(prune(block)))
     if verifier.ENABLED:
-        verifier.verify(block, [var for var in free_vars(block) if not (var.block and var.block.within(block))])
+        verifier.verify(
+            block, [var for var in free_vars(block) if not (var.block and var.block.within(block))]
+        )
     return block

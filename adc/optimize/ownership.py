@@ -41,7 +41,9 @@ class _Scope:
     position: int = -1
 
     def reads_later(self, var: Var) -> bool:
-        return self.last_use.get(var, -1) > self.position or bool(self.parent and self.parent.reads_later(var))
+        return self.last_use.get(var, -1) > self.position or bool(
+            self.parent and self.parent.reads_later(var)
+        )
 
 
 def _consumed_positions(op: Op) -> range:
@@ -129,10 +131,17 @@ class _Ownership:
     def all_views(self, base: Var) -> list[Var]:
         return [each for view in self.views[base] for each in (view, *self.all_views(view))]
 
-    def consume(self, atom: Atom, beside: list[Atom], scope: _Scope, ops: list[Op], overlaps: bool = False) -> Atom:
+    def consume(
+        self, atom: Atom, beside: list[Atom], scope: _Scope, ops: list[Op], overlaps: bool = False
+    ) -> Atom:
         if not self.matters(atom):
             return atom
-        if isinstance(atom, Var) and atom in scope.owned and not scope.reads_later(atom) and atom not in beside:
+        if (
+            isinstance(atom, Var)
+            and atom in scope.owned
+            and not scope.reads_later(atom)
+            and atom not in beside
+        ):
             if overlaps or not any(view in beside for view in self.all_views(atom)):
                 scope.owned.remove(atom)
                 self.detach_views(atom, scope)

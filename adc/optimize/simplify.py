@@ -7,14 +7,34 @@ from collections.abc import Sequence
 from adc.ir import control, integers
 from adc.ir.builder import cursor
 from adc.ir.copier import Copier
-from adc.ir.nodes import Atom, Block, Op
+from adc.ir.nodes import FALSE, TRUE, Atom, Block, Op
 from adc.primitives.arrays import FULL, TRANSPOSE
+from adc.primitives.checks import CHECK
+
+
+def _raises(block: Block) -> bool:
+    return any(op.prim is CHECK and op.args[0] == TRUE for op in block.ops)
 
 
 class _Simplifier(Copier):
+    def branch(self, op: Op) -> Sequence[Atom]:
+        test = self.read(op.args)[0]
+        for failing, other, truth in ((*op.blocks, True), (*op.blocks[::-1], False)):
+            if _raises(failing):  # then the other side need not be nested
+                failed = test if truth else ~test
+                if failing.ops[0].prim is CHECK and failing.ops[0].args[0] == TRUE:
+                    cursor.span = failing.ops[0].span
+                    CHECK(failed, *self.read(failing.ops[0].args[1:]), **failing.ops[0].attrs)
+                else:
+                    control.branch(failed, lambda: self.inline(failing)[:0], list)  # noqa: B023
+                return self.inline(other)
+        return super().branch(op)
+
     def loop(self, op: Op) -> Sequence[Atom]:
         body = op.blocks[0]
         start, stop, *inits = self.read(op.args)
+        if stop == control.FOREVER and body.results[0] == FALSE:
+            return self.inline(body, [start, *inits])[1:]
         params, results = body.params[1:], body.results[1:]
         # Carried values that never change are not carried, and nor is the second of two that always agree.
         fixed = {k for k, result in enumerate(results) if result in (params[k], op.args[k + 2])}
@@ -67,7 +87,9 @@ def _is_total(op: Op) -> bool:
     """Whether it is safe on any operands, not only on those that passed the checks before it."""
     if op.prim.elementwise:
         shapes = {arg.shape for arg in op.args if arg.shape}
-        return len(shapes) <= 1 and (op.args[-1].type.is_float or op.prim.name not in ("pow", "floordiv", "mod"))
+        return len(shapes) <= 1 and (
+            op.args[-1].type.is_float or op.prim.name not in ("pow", "floordiv", "mod")
+        )
     return op.prim is TRANSPOSE
 
 

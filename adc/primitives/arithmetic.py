@@ -76,7 +76,11 @@ def elementwise(
 
 def _before_broadcasting(atom: Atom) -> Atom:
     if isinstance(atom, Const):
-        uniform = atom.shape and atom.value.size and atom.value.tobytes() == atom.value.flat[0].tobytes() * atom.value.size
+        uniform = (
+            atom.shape
+            and atom.value.size
+            and atom.value.tobytes() == atom.value.flat[0].tobytes() * atom.value.size
+        )
         return Const(atom.value.flat[0], atom.type.element) if uniform else atom
     made_by = atom.op if isinstance(atom, Var) else None
     return made_by.args[0] if made_by and made_by.prim.name in ("full", "broadcast") else atom
@@ -227,7 +231,13 @@ MINIMUM = elementwise(
 def _simplify_order(margin: int) -> Callable[[Atom, Atom], Atom | None]:
     def simplify(a: Atom, b: Atom) -> Atom | None:
         if a.type == b.type == INT:
-            return TRUE if integers.at_most(a, b, margin) else FALSE if integers.at_most(b, a, 1 - margin) else None
+            return (
+                TRUE
+                if integers.at_most(a, b, margin)
+                else FALSE
+                if integers.at_most(b, a, 1 - margin)
+                else None
+            )
         return None
 
     return simplify

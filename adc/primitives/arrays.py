@@ -190,16 +190,31 @@ def _simplify_index(a: Atom, *where: Atom, steps: tuple[int, ...]) -> Atom | Non
     return None
 
 
+def _simplify_update(a: Atom, value: Atom, *where: Atom, steps: tuple[int, ...]) -> Atom | None:
+    if _is_whole(a, where, steps):
+        return BROADCAST(value, *a.shape)
+    read = value.op if isinstance(value, Var) else None
+    return (
+        a
+        if read and read.prim is INDEX and read.args == (a, *where) and read.attrs["steps"] == steps
+        else None
+    )
+
+
 def _transpose_index(bars: Any, bar: Atom, a: Atom, *where: Atom, steps: tuple[int, ...]) -> None:
     bars.change(a, lambda total: ADD_AT(total, bar, *where, steps=steps))
 
 
-def _transpose_update(bars: Any, bar: Atom, a: Atom, value: Atom, *where: Atom, steps: tuple[int, ...]) -> None:
+def _transpose_update(
+    bars: Any, bar: Atom, a: Atom, value: Atom, *where: Atom, steps: tuple[int, ...]
+) -> None:
     bars.add(value, lambda: INDEX(bar, *where, steps=steps))
     bars.add(a, lambda: UPDATE(bar, Const(0, a.type.element), *where, steps=steps))
 
 
-def _transpose_add_at(bars: Any, bar: Atom, a: Atom, value: Atom, *where: Atom, steps: tuple[int, ...]) -> None:
+def _transpose_add_at(
+    bars: Any, bar: Atom, a: Atom, value: Atom, *where: Atom, steps: tuple[int, ...]
+) -> None:
     bars.add(value, lambda: INDEX(bar, *where, steps=steps))
     bars.add(a, lambda: bar)
 
@@ -218,7 +233,7 @@ UPDATE = Primitive(
     "update",
     lambda a, value, *where, steps: (a.type, a.shape),
     lambda a, value, *where, steps: _spell_window(2, where, steps) + " = {1}",
-    simplify=lambda a, value, *where, steps: BROADCAST(value, *a.shape) if _is_whole(a, where, steps) else None,
+    simplify=_simplify_update,
     linear=FIRST_TWO,
     transpose=_transpose_update,
     consumes=True,

@@ -32,7 +32,9 @@ def _simplify_wrap(index: Atom, extent: Atom) -> Atom | None:
     if index.type.is_scalar:
         if integers.at_most(0, index) and integers.at_most(index, extent, 1):
             return index
-        if integers.at_most(index, -1) and integers.at_most(0, integers.form(index).plus(integers.form(extent))):
+        if integers.at_most(index, -1) and integers.at_most(
+            0, integers.form(index).plus(integers.form(extent))
+        ):
             return index + extent
     elif isinstance(index, Const) and isinstance(extent, Const):
         if ((-extent.value <= index.value) & (index.value < extent.value)).all():

@@ -10,7 +10,9 @@ from adc.ir.nodes import Atom, Primitive
 from adc.primitives.arithmetic import EQ, SCALE, SELECT, SIGN, elementwise
 
 
-def _function(name: str, *partials: Callable[..., Any] | None, numpy: str = "", costly: bool = True) -> Primitive:
+def _function(
+    name: str, *partials: Callable[..., Any] | None, numpy: str = "", costly: bool = True
+) -> Primitive:
     """A function that `math` calls `name`."""
     operands = "({0}, {1})" if len(partials) == 2 else "({0})"
     return elementwise(
@@ -69,7 +71,9 @@ GAMMA = _function("gamma", lambda y, x: SCALE(y, POLYGAMMA(x, order=0)), numpy="
 POLYGAMMA = elementwise(
     "polygamma",
     lambda x, order: (
-        f"np.{x.type.dtype}(scipy.special.polygamma({order}, {{0}}))" if order else "scipy.special.digamma({0})"
+        f"np.{x.type.dtype}(scipy.special.polygamma({order}, {{0}}))"
+        if order
+        else "scipy.special.digamma({0})"
     ),
     "",
     lambda y, x, order: POLYGAMMA(x, order=order + 1),

@@ -46,7 +46,9 @@ def _reduction(name: str, **rules: Any) -> Primitive:
     )
 
 
-def _jvp_extreme(results: Sequence[Atom], tangents: Sequence[Atom], a: Atom, axes: tuple[int, ...]) -> list[Atom]:
+def _jvp_extreme(
+    results: Sequence[Atom], tangents: Sequence[Atom], a: Atom, axes: tuple[int, ...]
+) -> list[Atom]:
     chosen = EQ(a, keep_dims(results[0], a, axes))
     ties = SUM(CAST(chosen, dtype=a.type.dtype), axes=axes)
     return [SCALE(SUM(SELECT(chosen, tangents[0], 0), axes=axes), 1 / ties)]

@@ -1,0 +1,150 @@
+"""Finds the syntax tree of a code object, in a file or wherever else Python keeps the source."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import functools
+import linecache
+import warnings
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any
+
+from adc.errors import CompileError, Span
+from adc.frontend.scopes import Definition
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+
+class _Delegations(ast.NodeTransformer):
+    """Turns the statement `yield from items` into a loop."""
+
+    def visit_Expr(self, node: ast.Expr) -> ast.stmt:
+        if not isinstance(node.value, ast.YieldFrom):
+            return node
+        each = ast.Expr(ast.Yield(ast.Name(".item", ast.Load())))
+        loop = ast.For(ast.Name(".item", ast.Store()), node.value.value, [each], [])
+        return ast.fix_missing_locations(ast.copy_location(loop, node))
+
+
+class _Module:
+    def __init__(self, file: str, text: str):
+        self.file, self.text = file, text
+        with warnings.catch_warnings(action="ignore"):  # they were shown when it was imported
+            self.tree = ast.parse(text, file)
+        if "yield from" in text:
+            _Delegations().visit(self.tree)
+        self.by_line: dict[int, list[tuple[FunctionNode, str]]] = {}
+        self.definitions: dict[ast.AST, Definition] = {}
+        pending: list[tuple[ast.AST, str]] = [(self.tree, "")]
+        for node, owner in pending:
+            if isinstance(node, FunctionNode):
+                self.by_line.setdefault(first_line(node), []).append((node, owner))
+            inner = node.name if isinstance(node, ast.ClassDef) else owner
+            pending += [(child, inner) for child in ast.iter_child_nodes(node)]
+
+    @functools.cached_property
+    def codes(self) -> list[CodeType]:
+        with warnings.catch_warnings(action="ignore"):
+            flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+            return list(nested_codes(compile(self.text, self.file, "exec", flags, dont_inherit=True)))
+
+
+_parse = functools.lru_cache(maxsize=256)(_Module)
+
+
+def nested_codes(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from nested_codes(constant)
+
+
+def first_line(node: FunctionNode) -> int:
+    return min([node.lineno, *[decorator.lineno for decorator in getattr(node, "decorator_list", ())]])
+
+
+def is_code_of(node: FunctionNode, code: CodeType) -> bool:
+    if (first_line(node), getattr(node, "name", "<lambda>")) != (code.co_firstlineno, code.co_name):
+        return False
+    if not isinstance(node, ast.Lambda):
+        return True
+    # Lambdas that share a line are told apart by the columns that their instructions span.
+    body = node.body
+    start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+    spans = [
+        ((p.lineno, p.col_offset), (p.end_lineno, p.end_col_offset))
+        for i in dis.get_instructions(code)
+        if (p := i.positions) and p.end_col_offset and i.opname != "RETURN_VALUE"
+    ]
+    return all(start <= a and b <= end for a, b in spans)  # type: ignore[operator]
+
+
+def _fingerprint(code: CodeType) -> list[Any]:
+    """What a function does, leaving out the details that depend on the module around it."""
+    telling = (
+        "LOAD_CONST",
+        "LOAD_SMALL_INT",
+        "LOAD_FAST",
+        "STORE",
+        "BINARY",
+        "COMPARE",
+        "UNARY",
+        "IS_",
+        "CONTAINS",
+    )
+    steps = [
+        (i.opname, _fingerprint(i.argval) if isinstance(i.argval, CodeType) else repr(i.argval))
+        for i in dis.get_instructions(code)
+        if i.opname.startswith(telling) and not isinstance(i.argval, frozenset)
+    ]
+    return [code.co_names, steps]
+
+
+def _is_current(module: _Module, code: CodeType) -> bool:
+    if any(name.startswith("@py") for each in (code, *nested_codes(code)) for name in each.co_names):
+        return True  # pytest has rewritten its asserts
+    peers = [c for c in module.codes if (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)]
+    return code in peers or _fingerprint(code) in map(_fingerprint, peers)
+
+
+def definition_of(code: CodeType, namespace: dict[str, Any], trusted: bool = False) -> Definition | None:
+    """None if Python has not kept the source. `trusted` source is known not to have been edited."""
+    for _ in range(2):
+        text = "".join(linecache.getlines(code.co_filename, namespace))
+        if not text:
+            return None
+        try:
+            module = _parse(code.co_filename, text)
+            found = [
+                each for each in module.by_line.get(code.co_firstlineno, ()) if is_code_of(each[0], code)
+            ]
+            if found and (trusted or _is_current(module, code)):
+                break
+        except SyntaxError:
+            pass
+        linecache.checkcache(code.co_filename)  # the module may have been reloaded since its lines were read
+    else:
+        if code.co_filename.startswith("<"):
+            return None  # a name like <string> stands for many texts
+        raise CompileError(
+            Span(code.co_filename, code.co_firstlineno),
+            f"the file has changed since `{code.co_name}` was loaded from it",
+            "Reload the module or restart Python.",
+        )
+    node, owner = found[-1]  # the innermost of nested lambdas
+    if node not in module.definitions:
+        module.definitions[node] = Definition(node, code.co_filename, set(code.co_freevars), owner)
+        module.definitions[node].code = code
+    return module.definitions[node]
+
+
+def code_of(definition: Definition) -> CodeType:
+    """The code object of a function defined inside one that has been loaded."""
+    outermost = definition
+    while outermost.parent:
+        outermost = outermost.parent
+    assert outermost.code
+    codes = [outermost.code, *nested_codes(outermost.code)]
+    return next(code for code in reversed(codes) if is_code_of(definition.node, code))

@@ -1,0 +1,134 @@
+"""Making arrays."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from adc.library.numpy import operands
+from adc.library.numpy.ufuncs import ARRAYS
+from adc.primitives.arithmetic import CAST, MAXIMUM
+from adc.primitives.arrays import BROADCAST, IOTA
+from adc.specializer import arrays, exceptions, operators
+from adc.specializer.machine import Machine
+from adc.specializer.registry import implements, intrinsic, member
+from adc.specializer.values import Array, Value
+
+
+@intrinsic
+def copied(m: Machine, a: Value, dtype: Value = None, order: str = "K") -> Value:
+    data = operands.data(m, a)
+    data = data if dtype is None else CAST(data, dtype=operands.dtype_name(m, dtype))
+    return arrays.new(m, data, order == "C" or order != "F" and operands.is_c_ordered(m, a))
+
+
+@implements(np.asarray, np.asanyarray)
+@intrinsic
+def asarray(m: Machine, a: Value, dtype: Value = None) -> Value:
+    unchanged = type(a) is Array and (dtype is None or np.dtype(dtype) == arrays.dtype(m, a))
+    return a if unchanged else copied.run(m, a, dtype)
+
+
+@implements(np.array)
+def array(object: Any, dtype: Any = None, *, copy: Any = True, order: str = "K", ndmin: int = 0) -> Any:
+    a = copied(object, dtype, order) if copy else asarray(object, dtype)
+    return a.reshape((1,) * (ndmin - a.ndim) + a.shape) if ndmin > a.ndim else a
+
+
+@implements(np.copy)
+def copy(a: Any, order: str = "K") -> Any:
+    return copied(a, None, order)
+
+
+@member(np.ndarray, "copy")
+def _copy(a: Any, order: str = "C") -> Any:
+    return copied(a, None, order)
+
+
+@implements(np.astype)
+@member(ARRAYS, "astype")
+def astype(a: Any, dtype: Any, *, copy: bool = True) -> Any:
+    converted = copied(a, dtype) if copy else asarray(a, dtype)
+    return converted if isinstance(a, np.ndarray) else converted[()]
+
+
+def _scalar_type(cls: type) -> Any:
+    return intrinsic(
+        lambda m, value=0: arrays.result(m, CAST(operands.data(m, value), dtype=np.dtype(cls).name))
+    )
+
+
+for _cls in (
+    np.float64,
+    np.float32,
+    np.bool_,
+    *[np.dtype(kind + size).type for kind in "iu" for size in "1248"],
+):
+    implements(_cls)(_scalar_type(_cls))
+
+
+@implements(np.full)
+@intrinsic
+def full(m: Machine, shape: Value, fill_value: Value, dtype: Value = None, order: str = "C") -> Value:
+    extents, value = operands.extents(m, shape), operands.data(m, fill_value)
+    for n in extents:
+        exceptions.check(m, n < 0, ValueError, "negative dimensions are not allowed")
+    value = operands.fitted(
+        m, value, extents, value.type.dtype if dtype is None else operands.dtype_name(m, dtype)
+    )
+    return arrays.new(m, BROADCAST(value, *extents), order == "C")
+
+
+@implements(np.zeros, np.empty)
+def zeros(shape: Any, dtype: Any = None, order: str = "C") -> Any:
+    return full(shape, 0.0, dtype, order)
+
+
+@implements(np.ones)
+def ones(shape: Any, dtype: Any = None, order: str = "C") -> Any:
+    return full(shape, 1.0, dtype, order)
+
+
+_is_c_ordered = intrinsic(operands.is_c_ordered)
+
+
+@implements(np.full_like)
+def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+    a = asarray(a)
+    return full(
+        a.shape if shape is None else shape,
+        fill_value,
+        a.dtype if dtype is None else dtype,
+        "C" if _is_c_ordered(a) else "K",
+    )
+
+
+@implements(np.zeros_like, np.empty_like)
+def zeros_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+    return full_like(a, 0, dtype, shape=shape)
+
+
+@implements(np.ones_like)
+def ones_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+    return full_like(a, 1, dtype, shape=shape)
+
+
+@intrinsic
+def counting(m: Machine, n: Value) -> Value:
+    """`np.arange(n)`, for an int."""
+    return arrays.new(m, IOTA(MAXIMUM(operators.as_index(m, n), 0)))
+
+
+@implements(np.arange)
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
+    if stop is None:
+        start, stop = 0, start
+    if all(isinstance(each, (int, np.integer)) for each in (start, stop, step)):
+        values = start + counting(-((start - stop) // step)) * step
+    else:
+        values = start + counting(math.ceil(float(stop - start) / float(step))) * float(
+            (start + step) - start
+        )
+    return asarray(values, dtype)

@@ -1,0 +1,166 @@
+"""Finds the compiled variant that fits a call, and compiles one if none does.
+
+A variant is a generated Python function: it repeats the program's reads and guards, calls the back end's
+code, and rebuilds the result. If a guard fails it hands the call to the variant before it.
+"""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import itertools
+import threading
+import types
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from adc.errors import CompileError, Span
+from adc.specializer.program import RESULTS, Call, Program, specialize
+
+COMPILER_LOCK = threading.RLock()
+_MOST_VARIANTS = 64
+_WARN_AFTER = 12
+_serial = itertools.count()
+
+
+def written_function(subject: Any) -> Any:
+    """The user's function at the bottom of any operators, partial applications and methods."""
+    while (inner := getattr(subject, "subject", None) or getattr(subject, "__func__", None)) and callable(
+        inner
+    ):
+        subject = inner
+    return subject
+
+
+def describe_call(operator: Callable[..., Any], subject: Any, options: Any, args: Any, kwargs: Any) -> Call:
+    function = written_function(subject)
+    code = getattr(function, "__code__", None)
+    names = list(code.co_varnames[inspect.ismethod(subject) : code.co_argcount]) if code else []
+    names = names if getattr(operator, "passes_arguments", True) else []
+    names = [names[k] if k < len(names) else f"arg{k}" for k in range(len(args))]
+    at = Span(code.co_filename, code.co_firstlineno, code.co_name) if code else None
+    return Call(operator, subject, options, args, kwargs, [getattr(function, "__name__", "f"), *names], at)
+
+
+def compile_call(call: Call, history: list[dict[str, Any]], standalone: bool = False) -> Program:
+    import adc.library  # noqa: F401  (not at import: only compiling needs it)
+
+    try:
+        with COMPILER_LOCK:
+            return specialize(call, history, standalone)
+    except CompileError as error:
+        problem = CompileError(error.at, error.problem, error.remedy, error.calls)
+    raise problem  # from here, so that the traceback shows the user's frames and not the compiler's
+
+
+class _Names:
+    """Operands by number: the program's locals, and its results."""
+
+    def __getitem__(self, operand: int) -> str:
+        return f"v{operand}" if operand < RESULTS else f"r{operand - RESULTS}"
+
+
+class Dispatcher:
+    """Serves one operator on one piece of code. `entry(subject, *args, **kwargs)` is the way in."""
+
+    def __init__(self, operator: Callable[..., Any], options: Any, backend: str):
+        self.operator, self.options, self.backend = operator, options, backend
+        self.history: list[dict[str, Any]] = []
+        self.reasons: list[str] = []  # why each variant after the first was needed
+        self._variants: list[tuple[Program, list[str]]] = []  # each with the globals that it added
+        self._globals: dict[str, Any] = {"compile_for": self._compile_for}
+        self._newest = "compile_for"
+        exec(
+            "def entry(subject, /, *args, **kwargs): return compile_for(subject, *args, **kwargs)",
+            self._globals,
+        )
+        self.entry: types.FunctionType = self._globals["entry"]
+
+    def _compile_for(self, subject: Any, /, *args: Any, **kwargs: Any) -> Any:
+        call = describe_call(self.operator, subject, self.options, args, kwargs)
+        with COMPILER_LOCK:
+            # Another thread may have compiled this while we waited.
+            failed = [first_failed_guard(program, call) for program, _ in self._variants[-1:]]
+            if failed != [None]:
+                self._add(call, failed)
+        return self.entry(subject, *args, **kwargs)
+
+    def _add(self, call: Call, failed: list[Any]) -> None:
+        program = compile_call(call, self.history)
+        if reason := first_failed_guard(program, call):
+            raise CompileError(
+                call.at,
+                f"adc cannot rely on this, which changed while it compiled: {reason}",
+                "Pass it as an argument.",
+            )
+        run = importlib.import_module(f"adc.backends.{self.backend}").compile_block(program.block)
+        self.reasons += failed
+        if len(self.reasons) == _WARN_AFTER:
+            message = f"{call.names[0]} keeps being recompiled; the last time because it was no longer true that {failed[0]}"
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
+        self.history = [*self.history[-_MOST_VARIANTS:], program.seen]
+        self._install(call, program, run)
+
+    def _install(self, call: Call, program: Program, run: Callable[..., Any]) -> None:
+        if len(self._variants) >= _MOST_VARIANTS:
+            names = self._variants.pop(0)[1]
+            self._globals.update(dict.fromkeys(names, None), **{names[0]: self._compile_for})
+        name = f"variant{next(_serial)}"
+        objects: dict[str, Any] = {}
+        numbers: dict[int, str] = {}
+
+        def name_of(value: Any) -> str:
+            objects[numbers.setdefault(id(value), f"{name}_{len(numbers)}")] = value
+            return numbers[id(value)]
+
+        spell = lambda code: code.render(_Names(), name_of)
+        checks = [
+            f"if not ({spell(s.code)}): break" if s.local is None else f"v{s.local} = {spell(s.code)}"
+            for s in program.steps
+        ]
+        results = ", ".join(f"r{k}" for k in range(len(program.block.results))) or "_"
+        lines = [
+            f"def {name}(v0, /, *args, **kwargs):",
+            "    while True:",
+            "        try:",
+            *[f"            {line}" for line in (*_unpacking(call), *checks)],
+            "        except Exception:",
+            "            break",
+            f"        {results} = {name_of(run)}({', '.join(map(spell, program.operands))})",
+            *[f"        {spell(code)}" for code in program.epilogue],
+            f"    return {self._newest}(v0, *args, **kwargs)",
+        ]
+        self._globals.update(objects)
+        exec(compile("\n".join(lines), f"<adc: {call.names[0]}>", "exec"), self._globals)
+        self._variants.append((program, [name, *objects]))
+        self._newest, self.entry.__code__ = name, self._globals[name].__code__
+
+
+def _unpacking(call: Call) -> list[str]:
+    count, keywords = len(call.args), list(call.kwargs)
+    lines = [f"[{', '.join(f'v{k + 1}' for k in range(count))}] = args"]
+    lines.append(f"if list(kwargs) != {keywords!r}: break" if keywords else "if kwargs: break")
+    return lines + [f"v{count + 1 + k} = kwargs[{name!r}]" for k, name in enumerate(keywords)]
+
+
+def first_failed_guard(program: Program, call: Call) -> str | None:
+    """The first of a program's assumptions that does not hold for a call."""
+    if program.shape != (len(call.args), tuple(call.kwargs)):
+        return "it is called with the same arguments"
+    values = dict(enumerate([call.subject, *call.args, *call.kwargs.values()]))
+    scope: dict[str, Any] = {f"v{k}": value for k, value in values.items()}
+
+    def name_of(value: Any) -> str:
+        scope[f"k{id(value)}"] = value
+        return f"k{id(value)}"
+
+    for step in program.steps:
+        try:
+            value = eval(step.code.render(_Names(), name_of), scope)  # type: ignore[arg-type]
+            if step.local is None and not value:
+                return step.reason
+        except Exception:
+            return step.reason or f"{program.labels[step.local or 0]} exists"
+        scope[f"v{step.local}"] = value
+    return None

@@ -1,0 +1,277 @@
+"""Where a derivative operator meets the specializer: its function is specialized into a block of its
+own, on fresh parameters, and that block is transformed and spliced into the program."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from adc.autodiff import replay
+from adc.autodiff.forward import push_forward
+from adc.autodiff.reverse import Backpropagator, pull_back
+from adc.ir import control
+from adc.ir.builder import child_block, cursor, parameter
+from adc.ir.code import Code, Named
+from adc.ir.copier import Copier
+from adc.ir.nodes import ZERO, Atom, Const
+from adc.ir.types import BOOL, Type
+from adc.optimize import optimize
+from adc.primitives.arithmetic import CAST, EQ, SETTLE
+from adc.primitives.arrays import FULL, IOTA, RESHAPE, TRANSPOSE, UPDATE, row_window, size
+from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY, zeros_like
+from adc.specializer import arrays, calls, exceptions, paths, quote, trees
+from adc.specializer.join import Join, placeholder
+from adc.specializer.machine import Machine
+from adc.specializer.paths import Path, Unreachable
+from adc.specializer.trees import Flattened, Node, Real, Tree
+from adc.specializer.values import Abstract, Array, Function, Partial, Value, is_number
+
+
+class Traced:
+    """`function(*primals)` as a block. Its results are the real leaves of the value, then all else that
+    the call leaves behind. The arguments are passed by value."""
+
+    def __init__(
+        self,
+        m: Machine,
+        function: Value,
+        primals: Sequence[Value],
+        has_aux: Any = False,
+        fixed_lists: bool = False,
+    ):
+        self.m, home = m, cursor.block
+        flat = [Flattened(m, primal, True, fixed_lists) for primal in primals]
+        self.inputs = [atom for each in flat for atom in each.atoms]
+        self.input_tree = Node((None,) * len(flat), tuple(each.tree for each in flat), False)
+        cursor.block = block = child_block()
+        params = [parameter(atom.type, "", atom.shape) for atom in self.inputs]
+        args = trees.unflatten(m, self.input_tree, params, (other for each in flat for other in each.others))
+        m.operators_open += 1
+        try:
+            with paths.handling(m, exceptions.Barrier("the differentiated function")):
+                value = calls.apply(m, function, args, {}, len(m.held) - _allocated(self.input_tree))
+                value, aux = _pair(m, value) if has_aux else (value, None)
+        except Unreachable:
+            cursor.block = home
+            Copier().inline(block, self.inputs)
+            raise
+        finally:
+            m.operators_open -= 1
+        output = Flattened(m, value, False, fixed_lists)
+        self.tree, self.wanted = output.tree, len(output.atoms)
+        self._path = Path(cursor.block, m.state, (tuple(output.others), aux))
+        self._is_local = lambda var: var.block is not None and var.block.within(block)
+        self._escaping = list(dict.fromkeys(slot[0] for slot in self._join(placeholder).slots))
+        block.results = paths.finish(m, block, [*output.atoms, *self._escaping])  # type: ignore[list-item]
+        cursor.block = home
+        self.block = optimize(block)
+
+    def _join(self, new_value: Any) -> Join:
+        return Join(self.m, [self._path], None, self._is_local, new_value, self.m.held)
+
+    def finish(self, results: Sequence[Atom]) -> Value:
+        """Go on after the call, given its results. Gives its value."""
+        new = dict(zip(self._escaping, results[self.wanted :]))
+        join = self._join(lambda atoms, name: new[atoms[0]])
+        self.m.state, (self.others, self.aux) = join.state, join.value
+        self.m.held.append(join.value)
+        self.outputs = list(results[: self.wanted])
+        return trees.unflatten(self.m, self.tree, self.outputs, iter(self.others))
+
+
+def _allocated(tree: Tree) -> int:
+    """How many objects building this tree leaves held."""
+    if isinstance(tree, Node):
+        return tree.in_heap + sum(map(_allocated, tree.children))
+    return isinstance(tree, trees.Columns) or isinstance(tree, Real) and tree.is_array
+
+
+def _pair(m: Machine, value: Value) -> Sequence[Value]:
+    if not isinstance(value, tuple) or len(value) != 2:
+        raise m.error("with has_aux=True the function has to return a pair", "Return (value, aux).")
+    return value
+
+
+def _settled(derivative: Atom | None, like: Atom) -> Atom:
+    if derivative is None:
+        return zeros_like(like)
+    if derivative.type.is_list:
+        return derivative if derivative.type.ndim else ARRAY_TO_LIST(SETTLE(LIST_TO_ARRAY(derivative)))
+    return SETTLE(derivative)
+
+
+def _constant_slope(m: Machine, value: Value) -> Value:
+    """The derivative of a result that is not a float."""
+    if type(value) is Array:
+        return arrays.new(m, FULL(0.0, *arrays.shape(m, value)))
+    return 0.0 if is_number(value) else value if isinstance(value, Atom) else None
+
+
+def forward(
+    m: Machine,
+    function: Value,
+    primals: Sequence[Value],
+    tangents: Value,
+    of_function: Callable[[int], Value],
+) -> Value:
+    """(value, tangent). `of_function(k)` gives the tangent of the k-th leaf that is not real, if it is a function."""
+    traced = Traced(m, function, primals)
+    seeds = trees.matching(m, traced.input_tree, iter(traced.inputs), tangents, "tangent")
+    seeds = [None if isinstance(s, Const) and not s.shape and not s.value else s for s in seeds]
+    results, derivatives = push_forward(
+        traced.block, traced.inputs, seeds, traced.wanted, m.operators_open + 1
+    )
+    value = traced.finish(results)
+    others = (
+        of_function(k) if isinstance(v, Function | Partial) else _constant_slope(m, v)
+        for k, v in enumerate(traced.others)
+    )
+    return value, trees.unflatten(m, traced.tree, list(map(_settled, derivatives, results)), others)
+
+
+@dataclass(frozen=True, eq=False)
+class PullbackCode:
+    backpropagator: Backpropagator
+    input_tree: Tree
+    output_tree: Tree
+    types: tuple[Type, ...]  # of the residuals
+    output_types: tuple[Type, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Pullback(Abstract):
+    """The environment of a backpropagator: its residuals, then the extents of each real result."""
+
+    PARTS = ("residuals",)
+    code: PullbackCode
+    residuals: tuple[Atom, ...]
+
+    def quoted(self, quoter: quote.Quoter) -> Code:
+        return quote.call(Residuals, Code.of(Named(self.code)), *map(quoter.operand, self.residuals))
+
+
+class Residuals:
+    """A Pullback that has been handed to Python."""
+
+    def __init__(self, code: PullbackCode, *values: Any):
+        self.code, self.values = code, values
+
+
+def reverse(m: Machine, function: Value, primals: Sequence[Value], has_aux: bool) -> Value:
+    """(value, pullback, aux)."""
+    traced = Traced(m, function, primals, has_aux)
+    results, backpropagator, residuals = pull_back(traced.block, traced.inputs, traced.wanted)
+    value = traced.finish(results)
+    residuals += [n for output in traced.outputs for n in output.shape]
+    types = tuple(atom.type for atom in residuals), tuple(atom.type for atom in traced.outputs)
+    return (
+        value,
+        Pullback(PullbackCode(backpropagator, traced.input_tree, traced.tree, *types), tuple(residuals)),
+        traced.aux,
+    )
+
+
+@dataclass
+class _Like:
+    type: Type
+    shape: tuple[Atom, ...]
+
+
+def pull(m: Machine, pullback: Pullback, cotangent: Value) -> Value:
+    code, count = pullback.code, len(pullback.code.backpropagator.captured)
+    extents = iter(pullback.residuals[count:])
+    outputs: list[Any] = [
+        _Like(type, tuple(itertools.islice(extents, type.rank))) for type in code.output_types
+    ]
+    seeds = trees.matching(m, code.output_tree, iter(outputs), cotangent, "cotangent")
+    bars = code.backpropagator(
+        pullback.residuals[:count], [s or zeros_like(o) for s, o in zip(seeds, outputs)]
+    )
+    return trees.unflatten(m, code.input_tree, [_settled(bar, bar) for bar in bars], itertools.repeat(None))
+
+
+def _sweep(moved: Atom, others: Sequence[Atom], run: Callable[[Atom], Sequence[Atom]]) -> list[Atom]:
+    """Run on each unit vector shaped like `moved`. Gives arrays of shape `moved.shape + other.shape`."""
+    if not moved.type.ndim:
+        return list(run(Const(1, moved.type)))
+    count = size(moved.shape)
+
+    def column(k: Atom, *tables: Atom) -> list[Any]:
+        unit = RESHAPE(CAST(EQ(IOTA(count), k), dtype=moved.type.dtype), *moved.shape)
+        windows = [row_window(table, k) for table in tables]
+        return [
+            True,
+            *[
+                UPDATE(t, found, *where, steps=steps)
+                for t, found, (where, steps) in zip(tables, run(unit), windows)
+            ],
+        ]
+
+    empty = [FULL(Const(0, other.type.element), count, *other.shape) for other in others]
+    return [
+        RESHAPE(table, *moved.shape, *table.shape[1:]) for table in control.loop(ZERO, count, empty, column)
+    ]
+
+
+def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, only: bool) -> Value:
+    """A tree like the value, whose leaves are trees like the primals; like the one primal if `only`."""
+    traced = Traced(m, function, primals, fixed_lists=True)
+    inputs = traced.inputs
+    first_run, journal = replay.record(traced.block, inputs)
+    traced.finish(first_run)
+    outputs = traced.outputs
+
+    def by_columns() -> list[Atom]:
+        def push(position: int, unit: Atom) -> list[Atom]:
+            seeds = [unit if k == position else None for k in range(len(inputs))]
+            again = replay.replaying(traced.block, journal)
+            return list(
+                map(
+                    _settled,
+                    push_forward(again, inputs, seeds, traced.wanted, m.operators_open + 1)[1],
+                    outputs,
+                )
+            )
+
+        columns = [_sweep(x, outputs, lambda unit, k=k: push(k, unit)) for k, x in enumerate(inputs)]  # type: ignore[misc]
+        moved = lambda block, x: TRANSPOSE(
+            block, axes=(*range(x.type.ndim, block.type.ndim), *range(x.type.ndim))
+        )
+        return [moved(column[j], x) for j in range(len(outputs)) for column, x in zip(columns, inputs)]
+
+    def by_rows() -> list[Atom]:
+        _, backpropagator, residuals = pull_back(
+            replay.replaying(traced.block, journal), inputs, traced.wanted
+        )
+
+        def pulled(position: int, unit: Atom) -> list[Atom]:
+            seeds = [unit if k == position else zeros_like(y) for k, y in enumerate(outputs)]
+            return [SETTLE(bar) for bar in backpropagator(residuals, seeds)]
+
+        return [
+            block
+            for k, y in enumerate(outputs)
+            for block in _sweep(y, inputs, lambda unit, k=k: pulled(k, unit))
+        ]  # type: ignore[misc]
+
+    def of_one_dtype(blocks: list[Atom]) -> list[Atom]:
+        return [CAST(block, dtype=x.type.dtype) for block, x in zip(blocks, itertools.cycle(inputs))]
+
+    total = lambda atoms: sum((size(atom.shape) for atom in atoms), ZERO)
+    is_wide = total(inputs) > total(outputs) if mode == "cheaper" else Const(mode == "reverse", BOOL)
+    blocks: Iterator[Atom] = iter(
+        control.branch(is_wide, lambda: of_one_dtype(by_rows()), lambda: of_one_dtype(by_columns()))
+    )
+    inner = traced.input_tree.children[0] if only else traced.input_tree
+    row = lambda like: trees.build(m, inner, lambda x: trees.leaf(m, x, next(blocks)), itertools.repeat(None))
+
+    def constant_row(value: Value) -> Value:
+        if not is_number(value) and type(value) is not Array:
+            return None
+        shape = () if is_number(value) else arrays.shape(m, value)
+        zeros = [FULL(Const(0, x.type.element), *shape, *x.shape) for x in inputs]
+        return trees.unflatten(m, inner, zeros, itertools.repeat(None))
+
+    return trees.build(m, traced.tree, row, map(constant_row, traced.others))

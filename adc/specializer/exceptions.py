@@ -1,0 +1,106 @@
+"""Raising. Under a matching `try` an exception is an ordinary value on a path; elsewhere it is a check."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn
+
+from adc.ir.builder import decided
+from adc.ir.code import Code
+from adc.ir.nodes import FALSE, TRUE, Atom
+from adc.primitives.checks import CHECK
+from adc.specializer import paths, quote
+from adc.specializer.heap import Instance
+from adc.specializer.machine import Machine
+from adc.specializer.paths import Cleanup, Target, Unreachable
+from adc.specializer.values import Value, scalar
+
+
+@dataclass(eq=False)
+class Handler:
+    classes: tuple[type, ...]
+    target: Target
+
+
+@dataclass(eq=False)
+class Barrier:
+    """The edge of a region that only its results can leave."""
+
+    what: str
+
+
+def _catcher(m: Machine, cls: type) -> Callable[[], Target] | None:
+    barrier = None
+    for position, handler in reversed(list(enumerate(m.handlers))):
+        if isinstance(handler, Barrier):
+            barrier = barrier or handler
+        elif isinstance(handler, Cleanup):
+            if not barrier:
+                return lambda: handler.detour(None, position)  # noqa: B023
+        elif issubclass(cls, handler.classes):
+            if barrier:
+                raise m.error(
+                    f"a {cls.__name__} raised here would be caught outside {barrier.what}",
+                    f"Move the `try` inside {barrier.what}, or outside the compiled function.",
+                )
+            return lambda: handler.target  # noqa: B023
+    return None
+
+
+def is_caught(m: Machine, cls: type) -> bool:
+    return _catcher(m, cls) is not None
+
+
+def throw(m: Machine, exception: Value) -> NoReturn:
+    def throw_one(exception: Value) -> NoReturn:
+        if catcher := _catcher(m, m.class_of(exception) or Exception):
+            paths.park(m, catcher(), exception)
+        quoter = quote.Quoter(m)
+        code = quoter.code(exception)
+        CHECK(TRUE, *quoter.atoms, error=code)
+        raise Unreachable
+
+    paths.cases(m, throw_one, exception)
+    raise Unreachable
+
+
+def fail(m: Machine, cls: type[BaseException], *args: Value) -> NoReturn:
+    """Raise at run time, as Python would at this point."""
+    throw(m, m.allocate(Instance(cls, {"args": args})))
+
+
+def check(m: Machine, failed: Atom | bool, cls: type[BaseException], message: str, *values: Atom) -> None:
+    """Raise at run time if `failed`. The message has a `{}` for each of `values`."""
+    if failed is False:
+        return
+    failed = TRUE if failed is True else decided(failed)
+    if failed == FALSE:
+        return
+    if is_caught(m, cls):
+        text = lambda: quote.formatted(m, message, *map(scalar, values))
+        paths.leave_if(m, failed, lambda: fail(m, cls, text()))
+        return
+    CHECK(failed, *values, error=Code.error(cls, message, len(values)))
+    if failed == TRUE:
+        raise Unreachable
+
+
+def protect(
+    m: Machine, body: Callable[[], None], cleanup: Callable[[Value], Atom | bool], live: frozenset[str]
+) -> None:
+    """Run `cleanup` on every way out of `body`. It is given any exception, and says whether to swallow it."""
+    after, guard = paths.new_target(m, live), Cleanup(len(m.state.frames), m.site(m.node))
+    with paths.handling(m, guard):
+        paths.follow(m, after, body)
+
+    def go_on(target: Target | None, detour: Target) -> None:
+        value = paths.arrive(m, detour)
+        swallowed = cleanup(value if target is None else None)
+        if target is not None:
+            paths.park(m, target, value)
+        paths.fork(m, swallowed, lambda: None, lambda: throw(m, value))
+
+    for target, detour in guard.detours.items():
+        paths.follow(m, after, lambda: go_on(target, detour))  # noqa: B023
+    paths.arrive(m, after)

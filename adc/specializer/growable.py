@@ -1,0 +1,354 @@
+"""Lists whose length is unknown. Their items share a layout, and each number in it is a column.
+
+Items are stored by value. A mutable one, and every copy read back, is marked so that a later write
+cannot go unseen: it makes the loop that built the list unroll, or else it is refused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+from adc.ir.control import loop
+from adc.ir.nodes import FALSE, ONE, ZERO, Atom, Const, Var
+from adc.ir.types import BOOL, INT, Type
+from adc.primitives.arithmetic import CAST, EQ, SELECT
+from adc.primitives.arrays import RESHAPE, STACK, UPDATE, row, size
+from adc.primitives.lists import (
+    ARRAY_TO_LIST,
+    LIST_GET,
+    LIST_PUSH,
+    LIST_RESIZE,
+    LIST_SET,
+    LIST_TO_ARRAY,
+    zeros,
+)
+from adc.specializer import arrays
+from adc.specializer.heap import FixedList, GrowableList, Instance, Table
+from adc.specializer.knowledge import try_to_know
+from adc.specializer.values import (
+    Abstract,
+    Array,
+    Choice,
+    Function,
+    Partial,
+    Ref,
+    Scalar,
+    Value,
+    atom_of,
+    common_dtype,
+    dtype_of,
+    is_number,
+    is_numpy,
+    key_of,
+    parts_of,
+    rebuild,
+    scalar,
+)
+
+if TYPE_CHECKING:
+    from adc.specializer.machine import Machine
+
+_DEEPEST = 6
+
+
+@dataclass(frozen=True)
+class Number:
+    dtype: str
+    numpy: bool
+
+
+@dataclass(frozen=True)
+class Block:
+    """An array. Each extent that is None has a column of its own."""
+
+    dtype: str
+    shape: tuple[Atom | None, ...]
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: Value = field(compare=False)
+    key: Hashable
+
+
+@dataclass(frozen=True)
+class Record:
+    like: Value = field(compare=False)
+    key: Hashable
+    fields: tuple[Any, ...]
+    in_heap: bool
+
+
+@dataclass(frozen=True)
+class Tagged:
+    options: tuple[Any, ...]
+
+
+EMPTY = Tagged(())  # of a list that has never held anything
+Layout = Number | Block | Constant | Record | Tagged
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """The blame for an object that stands in a list by value."""
+
+    length: Atom
+    site: Hashable = None
+
+    def __call__(self, m: Machine) -> None:
+        if self.site:
+            m.decide(m.knowledge.unrolled, self.site)
+        try_to_know(m, [self.length])
+        raise m.error(
+            "this object is written while it is also in a list whose length depends on the data",
+            "Append a copy, and replace items (`items[i] = new`) instead of changing them; or use an array.",
+        )
+
+
+def layout_of(m: Machine, value: Value, depth: int = 0) -> Layout | None:
+    if is_number(value):
+        return Number(dtype_of(value), is_numpy(value))
+    if type(value) is Array:
+        lasting = lambda n: not isinstance(n, Var) or n.block is m.outside.block
+        return Block(arrays.dtype(m, value), tuple(n if lasting(n) else None for n in arrays.shape(m, value)))
+    if type(value) is Choice:
+        return common_layout([layout_of(m, option, depth) for option in value.options])
+    if not isinstance(value, Abstract | tuple):
+        return Constant(value, key_of(value))
+    like = m.outside.completed(m.load(value)) if type(value) is Ref else value
+    if depth > _DEEPEST or not isinstance(like, tuple | FixedList | Instance | Table | Function | Partial):
+        return None
+    fields = tuple(layout_of(m, part, depth + 1) for part in parts_of(like))
+    return None if None in fields else Record(like, key_of(like), fields, type(value) is Ref)
+
+
+def _merged(a: Layout, b: Layout) -> Layout | None:
+    """One layout for two of the same kind."""
+    if a == b:
+        return a
+    if type(a) is Number and type(b) is Number:
+        samples = [Scalar(Const(0, Type(n.dtype)), n.numpy) for n in (a, b)]
+        return Number(common_dtype(samples), a.numpy or b.numpy)
+    if type(a) is Block and type(b) is Block and (a.dtype, len(a.shape)) == (b.dtype, len(b.shape)):
+        return Block(a.dtype, tuple(p if p == q else None for p, q in zip(a.shape, b.shape)))
+    if type(a) is Record and type(b) is Record and a.key == b.key:
+        return replace(a, fields=tuple(common_layout(pair) for pair in zip(a.fields, b.fields)))
+    return None
+
+
+def common_layout(layouts: Iterable[Layout | None]) -> Layout | None:
+    options: list[Layout] = []
+    for layout in layouts:
+        if layout is None:
+            return None
+        for option in layout.options if type(layout) is Tagged else [layout]:
+            for k, other in enumerate(options):
+                if merged := _merged(other, option):
+                    options[k] = merged
+                    break
+            else:
+                options.append(option)
+    return options[0] if len(options) == 1 else Tagged(tuple(options))
+
+
+def layout_of_list(m: Machine, content: FixedList | GrowableList) -> Layout | None:
+    if isinstance(content, GrowableList):
+        return content.layout
+    return common_layout(layout_of(m, item) for item in content.items)
+
+
+def is_plain(layout: Layout | None) -> bool:
+    """Whether items of this layout are immutable and all alike, so that storing them loses nothing."""
+    if type(layout) is Record:
+        frozen = not layout.in_heap or getattr(
+            getattr(getattr(layout.like, "cls", None), "__dataclass_params__", None), "frozen", False
+        )
+        return frozen and all(map(is_plain, layout.fields))
+    return type(layout) in (Number, Constant)
+
+
+def _types(layout: Layout) -> list[Type]:
+    if isinstance(layout, Number):
+        return [Type(layout.dtype)]
+    if isinstance(layout, Block):
+        return [INT] * layout.shape.count(None) + [Type(layout.dtype, len(layout.shape))]
+    if isinstance(layout, Record):
+        return [type for each in layout.fields for type in _types(each)]
+    return [INT] + [t for each in layout.options for t in _types(each)] if isinstance(layout, Tagged) else []
+
+
+def _column_types(layout: Layout) -> list[Type]:
+    return _types(layout) or [BOOL]  # something has to keep the length
+
+
+def _blank(layout: Layout) -> list[Atom]:
+    return [zeros(type, (ZERO,) * type.ndim) for type in _types(layout)]
+
+
+def _encode(m: Machine, value: Value, layout: Layout, blame: Stored) -> list[Atom]:
+    if isinstance(layout, Tagged):
+        options = value.options if type(value) is Choice else (value,)
+        places = [
+            next(k for k, o in enumerate(layout.options) if _merged(o, layout_of(m, v) or o)) for v in options
+        ]
+        tag = reduce(
+            lambda rest, k: SELECT(EQ(value.tag, k), places[k], rest),
+            range(1, len(places)),
+            Const(places[0], INT),
+        )
+        present = dict(zip(places, options))
+        columns = [
+            _encode(m, present[k], o, blame) if k in present else _blank(o)
+            for k, o in enumerate(layout.options)
+        ]
+        return [tag, *[atom for each in columns for atom in each]]
+    if type(value) is Choice:
+        cases = [_encode(m, option, layout, blame) for option in value.options]
+        pick = lambda *atoms: reduce(
+            lambda rest, k: SELECT(EQ(value.tag, k), atoms[k], rest), range(1, len(atoms)), atoms[0]
+        )
+        return list(map(pick, *cases))
+    if isinstance(layout, Number):
+        return [CAST(atom_of(value), dtype=layout.dtype)]
+    if isinstance(layout, Block):
+        m.state.shared[value.buffer.address] = blame
+        data = arrays.read(m, value)
+        return [n for n, fixed in zip(data.shape, layout.shape) if fixed is None] + [data]
+    if isinstance(layout, Constant):
+        return []
+    if layout.in_heap:
+        m.state.shared[value.address] = blame
+        value = m.outside.completed(m.load(value))
+    return [
+        atom for part, each in zip(parts_of(value), layout.fields) for atom in _encode(m, part, each, blame)
+    ]
+
+
+def _decode(m: Machine, layout: Layout, read: Iterator[Any], blame: Stored) -> Value:
+    """`read` gives, for each column in turn, a function from a shape to the value there."""
+    if isinstance(layout, Number):
+        return scalar(next(read)(), layout.numpy)
+    if isinstance(layout, Constant):
+        return layout.value
+    if isinstance(layout, Tagged):
+        tag = next(read)()
+        return Choice(tag, tuple(_decode(m, option, read, blame) for option in layout.options) or (None,))
+    if isinstance(layout, Block):
+        shape = [next(read)() if n is None else n for n in layout.shape]
+        array = arrays.new(m, next(read)(*shape), False)
+        m.state.shared[array.buffer.address] = blame
+        return array
+    value = rebuild(layout.like, [_decode(m, each, read, blame) for each in layout.fields])
+    if layout.in_heap:
+        value = m.allocate(value)
+        m.state.shared[value.address] = blame
+    return value
+
+
+def length(content: GrowableList) -> Atom:
+    return content.columns[0].shape[0]
+
+
+def _row(m: Machine, content: GrowableList, value: Value, site: Hashable = None) -> list[Atom]:
+    return _encode(m, value, content.layout, Stored(length(content), site)) or [FALSE]
+
+
+def _empty(layout: Layout) -> GrowableList:
+    return GrowableList(layout, tuple(zeros(type.listed(), (ZERO,)) for type in _column_types(layout)))
+
+
+def _pushed(m: Machine, content: GrowableList, value: Value, site: Hashable = None) -> GrowableList:
+    return GrowableList(content.layout, tuple(map(LIST_PUSH, content.columns, _row(m, content, value, site))))
+
+
+def converted(
+    m: Machine, content: FixedList | GrowableList, layout: Layout, site: Hashable = None
+) -> GrowableList:
+    """The same items in a layout that is at least as general."""
+    empty = _empty(layout)
+    if isinstance(content, FixedList):
+        if len(content.items) > 2 and not any(type.ndim for type in _types(layout)):
+            columns = zip(*[_row(m, empty, item, site) for item in content.items])
+            return GrowableList(layout, tuple(ARRAY_TO_LIST(STACK(*column)) for column in columns))
+        return reduce(lambda partial, item: _pushed(m, partial, item, site), content.items, empty)
+    if content.layout in (layout, EMPTY):
+        return content if content.layout == layout else empty
+    copy_one = lambda k, *columns: [
+        True,
+        *_pushed(m, GrowableList(layout, columns), get(m, content, k)).columns,
+    ]
+    return GrowableList(layout, tuple(loop(0, length(content), empty.columns, copy_one)))
+
+
+def admitting(m: Machine, content: FixedList | GrowableList, value: Value) -> GrowableList | None:
+    """The list in a layout that can hold `value` too."""
+    layout = common_layout([layout_of_list(m, content), layout_of(m, value)])
+    return layout and converted(m, content, layout)
+
+
+def get(m: Machine, content: GrowableList, position: Atom) -> Value:
+    read = (lambda *shape, c=column: LIST_GET(c, position, *shape) for column in content.columns)
+    return _decode(m, content.layout, read, Stored(length(content)))
+
+
+def pick(m: Machine, items: Sequence[Value], layout: Layout, position: Atom) -> Value:
+    """`items[position]`, for items of a plain layout."""
+    blame = Stored(position)
+    columns = zip(*[_encode(m, item, layout, blame) for item in items])
+    return _decode(m, layout, (lambda c=column: row(STACK(*c), position) for column in columns), blame)
+
+
+def appended(m: Machine, content: GrowableList, value: Value) -> GrowableList:
+    return _pushed(m, _admitted(m, content, value), value)
+
+
+def with_item(m: Machine, content: FixedList | GrowableList, position: Atom, value: Value) -> GrowableList:
+    content = _admitted(m, content, value)
+    row = _row(m, content, value)
+    return GrowableList(
+        content.layout, tuple(LIST_SET(c, atom, position) for c, atom in zip(content.columns, row))
+    )
+
+
+def truncated(content: GrowableList, count: Atom) -> GrowableList:
+    return GrowableList(content.layout, tuple(LIST_RESIZE(column, count) for column in content.columns))
+
+
+def flattened(content: GrowableList, column: Atom, layout: Block) -> tuple[Atom, Atom]:
+    """A column of arrays end to end, and where each starts; with one more start, for the end."""
+    at = content.columns.index(column)
+    extents = content.columns[at - layout.shape.count(None) : at]
+
+    def shape(k: Atom) -> list[Atom]:
+        unknown = iter(extents)
+        return [LIST_GET(next(unknown), k) if n is None else n for n in layout.shape]
+
+    def measure(k: Atom, starts: Atom, total: Atom) -> list[Any]:
+        return [True, LIST_PUSH(starts, total + size(shape(k))), total + size(shape(k))]
+
+    starts, total = loop(0, length(content), [zeros(INT.listed(), (ONE,)), 0], measure)
+
+    def copy(k: Atom, flat: Atom) -> list[Any]:
+        count = size(shape(k))
+        return [
+            True,
+            UPDATE(
+                flat, RESHAPE(LIST_GET(column, k, *shape(k)), count), LIST_GET(starts, k), count, steps=(1,)
+            ),
+        ]
+
+    return loop(0, length(content), [zeros(Type(layout.dtype, 1), (total,))], copy)[0], LIST_TO_ARRAY(starts)
+
+
+def _admitted(m: Machine, content: FixedList | GrowableList, value: Value) -> GrowableList:
+    if admitted := admitting(m, content, value):
+        return admitted
+    if isinstance(content, GrowableList):
+        try_to_know(m, [length(content)])
+    raise m.error(
+        f"a list whose length depends on the data cannot hold this {m.describe(value)}",
+        "Such a list can hold numbers, arrays, strings, and tuples or records of those.",
+    )

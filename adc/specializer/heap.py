@@ -1,0 +1,117 @@
+"""The abstract heap. Contents are immutable, so copying a state at a branch copies only the tables."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from adc.ir.nodes import Atom
+from adc.specializer.values import Abstract, Function, Value
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Box(Abstract):
+    """The content of a cell, or of a global variable."""
+
+    PARTS = ("value",)
+    value: Value
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class FixedList(Abstract):
+    """A list of known length."""
+
+    PARTS = ("items",)
+    items: tuple[Value, ...]
+
+    def key(self) -> Hashable:
+        return FixedList, len(self.items)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class GrowableList(Abstract):
+    """A list of unknown length, stored as one IR list for each number in an element (see `growable`)."""
+
+    PARTS = ("columns",)
+    layout: Any
+    columns: tuple[Atom, ...]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Table(Abstract):
+    """A dict or a set with known keys: each key's hashable stand-in, to the key and its value."""
+
+    cls: type
+    entries: dict[Hashable, tuple[Value, Value]]
+    factory: Value = None  # of a defaultdict
+
+    def key(self) -> Hashable:
+        return Table, self.cls, tuple(self.entries)
+
+    def parts(self) -> Sequence[Value]:
+        return self.factory, *self.entries.values()
+
+    def rebuild(self, parts: Sequence[Value]) -> Table:
+        return Table(self.cls, dict(zip(self.entries, parts[1:])), parts[0])
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Instance(Abstract):
+    """With an `origin` it came from outside, and `attributes` holds only those written since."""
+
+    cls: type
+    attributes: dict[str, Value]
+    origin: Any = None
+
+    def key(self) -> Hashable:
+        return Instance, self.cls, tuple(self.attributes)
+
+    def parts(self) -> Sequence[Value]:
+        return tuple(self.attributes.values())
+
+    def rebuild(self, parts: Sequence[Value]) -> Instance:
+        return replace(self, attributes=dict(zip(self.attributes, parts)))
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Buffer(Abstract):
+    """An array's memory. `shape` may say more than `data.shape`, which also covers paths not taken."""
+
+    PARTS = ("data",)
+    data: Atom
+    shape: tuple[Atom, ...]
+    c_order: bool = True  # whether NumPy is sure to have laid it out in C order
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Paused(Abstract):
+    """Where a generator will go on from, and its variables. `at` is None before it has started."""
+
+    PARTS = ("variables",)
+    at: ast.stmt | None
+    variables: tuple[tuple[str, Value], ...]
+
+    def key(self) -> Hashable:
+        return Paused, self.at, tuple(name for name, _ in self.variables)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Generator(Abstract):
+    """`progress` is Paused, or None when it is exhausted, or a Choice among those."""
+
+    PARTS = ("function", "progress")
+    function: Function
+    progress: Value
+
+
+@dataclass(slots=True)
+class State:
+    frames: list[dict[str, Value]] = field(default_factory=list)
+    heap: dict[int, Any] = field(default_factory=dict)
+    # Objects that may share memory with another in a way the heap does not show, and who to blame.
+    shared: dict[int, Any] = field(default_factory=dict)
+
+    def copy(self, depth: int | None = None) -> State:
+        return State([dict(frame) for frame in self.frames[:depth]], dict(self.heap), dict(self.shared))

@@ -1,0 +1,263 @@
+"""Calls that adc does not compile. Pure ones on known values are folded; the rest are made at run time."""
+
+from __future__ import annotations
+
+import builtins
+import copy
+import enum
+import logging
+import operator
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from adc.errors import CompileError, Span
+from adc.ir.builder import cursor
+from adc.ir.code import Code, attribute
+from adc.ir.nodes import Atom, Const
+from adc.ir.types import BOOL, FLOAT, INT, OBJECT, Type
+from adc.primitives.checks import HOST
+from adc.specializer import arrays, exceptions, quote
+from adc.specializer.machine import Machine
+from adc.specializer.values import Opaque, Partial, Value, scalar
+
+_PURE_BUILTINS = (
+    "abs ascii bin bytes chr complex divmod float format hex int issubclass oct ord pow repr round str"
+)
+_PURE_MODULES = (
+    "math",
+    "cmath",
+    "_operator",
+    "string",
+    "fractions",
+    "decimal",
+    "statistics",
+    "_struct",
+    "re",
+)
+_PURE_PACKAGES = (
+    "numpy",
+    "scipy.special",
+    "scipy.linalg",
+    "scipy.fft",
+    "scipy.signal",
+    "scipy.spatial",
+    "scipy.ndimage",
+)
+_PURE_CLASSES = (str, bytes, int, float, complex, range, tuple, frozenset, np.dtype, np.ndarray, np.generic)
+_IMPURE_NUMPY = (
+    "numpy.random",
+    "numpy.testing",
+    "numpy.lib._npyio",
+    "numpy._core._ufunc_config",
+    "numpy.ctypeslib",
+)
+_IMPURE_NAMES = (
+    "save",
+    "load",
+    "set",
+    "gen",
+    "from",
+    "tofile",
+    "dump",
+    "memmap",
+    "put",
+    "copyto",
+    "place",
+    "fill",
+)
+_TEXT = (str, repr, format, ascii)
+
+
+def is_pure(function: Any) -> bool:
+    """Whether its result depends only on its arguments, and calling it changes nothing."""
+    if isinstance(function, np.ufunc | enum.EnumMeta) or any(
+        function is getattr(builtins, n) for n in _PURE_BUILTINS.split()
+    ):
+        return True
+    owner, name = getattr(function, "__objclass__", None), getattr(function, "__name__", "")
+    module = getattr(owner or function, "__module__", None) or ""
+    if module.startswith("numpy") and (
+        module.startswith(_IMPURE_NUMPY)
+        or name.startswith(_IMPURE_NAMES)
+        and name[:4] not in ("setd", "setx")
+    ):
+        return False
+    bound_to = getattr(function, "__self__", None)
+    pure_owner = (
+        owner in _PURE_CLASSES or isinstance(bound_to, np.ufunc) or bound_to in (str, int, float, bytes)
+    )
+    return pure_owner or module in _PURE_MODULES or module.startswith(_PURE_PACKAGES)
+
+
+def _is_sink(m: Machine, function: Value) -> bool:
+    """Whether it only shows its arguments."""
+    if type(function) is Partial and function.function is call_method:
+        return issubclass(m.class_of(function.args[0]) or object, logging.Logger | logging.LoggerAdapter)
+    return function is print or function is warnings.warn or getattr(function, "__module__", "") == "logging"
+
+
+def _makes_text(function: Any) -> bool:
+    return (
+        any(function is each for each in _TEXT)
+        or getattr(function, "__name__", "") in ("format", "join", "__mod__")
+        and getattr(function, "__objclass__", None) is str
+    )
+
+
+def call_method(owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    return getattr(owner, name)(*args, **kwargs)
+
+
+def _same(a: Any, b: Any) -> bool:
+    if isinstance(a, np.ndarray | np.generic | float):
+        return np.asarray(a).tobytes() == np.asarray(b).tobytes()
+    if isinstance(a, dict):
+        return list(a) == list(b) and all(map(_same, a.values(), b.values()))
+    if isinstance(a, list | tuple):
+        return len(a) == len(b) and all(map(_same, a, b))
+    return a is b or isinstance(a, int | str | set) and a == b
+
+
+def _snapshot(value: Any, depth: int = 4) -> Any:
+    if isinstance(value, dict) and depth:
+        return {key: _snapshot(each, depth - 1) for key, each in value.items()}
+    if isinstance(value, list | tuple) and depth:
+        return [_snapshot(each, depth - 1) for each in value]
+    return copy.copy(value) if isinstance(value, np.ndarray | set) else value
+
+
+def _unchanging(function: Callable[..., Any], at: Span | None) -> Callable[..., Any]:
+    """The compiled code would not see what a call does to its arguments, so that must be nothing."""
+
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        before = _snapshot([args, kwargs])
+        result = function(*args, **kwargs)
+        if not _same(before, [args, kwargs]):
+            problem = "adc cannot see inside this call, and it changed one of its arguments"
+            raise CompileError(at, problem, "Call it through a version that returns a new value instead.")
+        return result
+
+    checked.__name__ = getattr(function, "__name__", "this call")
+    return checked
+
+
+def _call_code(
+    quoter: quote.Quoter, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]
+) -> tuple[Code, Code]:
+    """What is called, and what stands in the parentheses."""
+    if type(function) is Partial and function.function is call_method:
+        owner, *codes = quoter.all([function.args[0], *args, *kwargs.values()])
+        callee = attribute(owner, function.args[1])
+    else:
+        callee, *codes = quoter.all([function, *args, *kwargs.values()])
+    keywords = (
+        [Code.of("**", quote.mapping(zip(map(quote.literal, kwargs), codes[len(args) :])))] if kwargs else []
+    )
+    return callee, Code.listing([*codes[: len(args)], *keywords])
+
+
+def call(m: Machine, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    if not isinstance(function, Opaque | Partial) and is_pure(function):
+        return _call_pure(m, function, args, kwargs)
+    quoter, sink = quote.Quoter(m), _is_sink(m, function)
+    callee, arguments = _call_code(quoter, function, args, kwargs)
+    if quoter.has_mutable and not sink:
+        callee = Code.of(quote.call(_unchanging, callee, quote.literal(cursor.span)))
+    code = Code.of(callee, "(", arguments, ")")
+    if function is print:
+        HOST(*quoter.atoms, code=code, types=(), impure=True, sink=True)
+        return None
+    (made,) = HOST(*quoter.atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), impure=True, sink=sink)
+    return Opaque(made, getattr(function, "returns", function if isinstance(function, type) else None))
+
+
+def _call_pure(m: Machine, function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    quoter = quote.Quoter(m, lambda source: None)
+    callee, arguments = _call_code(quoter, function, args, kwargs)
+    code = Code.of(callee, "(", arguments, ")")
+    if all(isinstance(atom, Const) for atom in quoter.atoms):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return m.outside.fresh(code.function(len(quoter.atoms))(*map(_sample, quoter.atoms)))
+        except Exception as error:
+            exceptions.fail(m, type(error), *error.args)
+    if _makes_text(function):
+        return Opaque(
+            HOST(*quoter.atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), impure=False, sink=True)[0],
+            str,
+        )
+    # A pure function can be tried on made-up numbers, to learn the type of its result.
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            sample = code.function(len(quoter.atoms))(*map(_sample, quoter.atoms))
+    except Exception:
+        sample = None
+    items = tuple(sample) if isinstance(sample, tuple) else (sample,)
+    typed = all(
+        isinstance(item, np.ndarray | np.generic | int | float) and np.asarray(item).dtype.kind in "biuf"
+        for item in items
+    )
+    if not typed:
+        return Opaque(
+            HOST(*quoter.atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), impure=False, sink=False)[0]
+        )
+    types = tuple(Type(np.asarray(item).dtype.name, np.ndim(item)) for item in items)
+    code = quote.call(
+        as_types,
+        code if isinstance(sample, tuple) else Code.of("(", code, ",)"),
+        Code.of(repr([t[:2] for t in types])),
+    )
+    made = HOST(*quoter.atoms, code=code, types=types, impure=False, sink=False)
+    values = [
+        arrays.new(m, atom, False)
+        if isinstance(item, np.ndarray)
+        else scalar(atom, isinstance(item, np.generic))
+        for item, atom in zip(items, made)
+    ]
+    return tuple.__new__(type(sample), values) if isinstance(sample, tuple) else values[0]
+
+
+def _sample(atom: Atom) -> Any:
+    if isinstance(atom, Const):
+        return atom.value.copy() if atom.type.ndim else atom.value
+    if atom.type == OBJECT:
+        raise TypeError("there is no telling what it will be")
+    shape = [n.value if isinstance(n, Const) else 3 for n in atom.shape]
+    if not atom.type.is_float:
+        return np.full(shape, 1 if shape else 3, atom.type.dtype)[()]
+    ramp = np.linspace(0.2, 0.3, int(np.prod(shape))).reshape(shape)
+    return (ramp + np.eye(*shape[-2:]) if len(shape) > 1 else ramp).astype(atom.type.dtype)[()]
+
+
+def as_types(values, types):  # type: ignore[no-untyped-def]  # pasted into generated files
+    import numpy
+
+    arrays = [numpy.asarray(value) for value in values]
+    if len(arrays) != len(types) or any(
+        a.ndim != n or not numpy.can_cast(a.dtype, t, "same_kind") for a, (t, n) in zip(arrays, types)
+    ):
+        raise TypeError(f"compiled code expected (dtype, rank) {types} here, and got {values!r:.200}")
+    return tuple(array.astype(dtype)[()] for array, (dtype, _) in zip(arrays, types))
+
+
+def coerced(value: Opaque, type: Type) -> Atom:
+    """An opaque object as a number or an array, checked at run time."""
+    code = Code.of("(", quote.call(operator.index if type == INT else bool, Code.of(0)), ",)")
+    if type not in (INT, BOOL):
+        code = quote.call(as_types, Code.of("(", 0, ",)"), Code.of(repr([type[:2]])))
+    return HOST(value.atom, code=code, types=(type,), impure=False, sink=False)[0]
+
+
+def as_float(value: Opaque) -> Value:
+    return scalar(coerced(value, FLOAT))
+
+
+def evaluate(m: Machine, function: Callable[..., Any], *values: Value, type: Type = OBJECT) -> Value:
+    """Apply one of Python's own operations, such as `len` or `getattr`, to opaque objects."""
+    quoter = quote.Quoter(m)
+    code = Code.of("(", quote.call(function, *quoter.all(values)), ",)")
+    (made,) = HOST(*quoter.atoms, code=code, types=(type,), impure=True, sink=False)
+    return Opaque(made) if type == OBJECT else scalar(made)

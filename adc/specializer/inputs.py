@@ -1,0 +1,221 @@
+"""Numbers, arrays and long lists from outside, as inputs of the IR.
+
+What a program first sees is taken to be typical: a small extent or an int inside a structure is known,
+and equal extents are one value. Whatever has differed in an earlier call is left unknown.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from adc.ir.builder import inside
+from adc.ir.code import Code, Named, attribute
+from adc.ir.nodes import Atom, Const, const
+from adc.ir.types import INT, Type
+from adc.primitives.arrays import SHAPED
+from adc.primitives.checks import WITHIN
+from adc.primitives.lists import ARRAY_TO_LIST
+from adc.specializer import growable
+from adc.specializer.heap import Buffer, FixedList, GrowableList, Instance
+from adc.specializer.knowledge import Cause
+from adc.specializer.quote import call, literal
+from adc.specializer.values import Scalar, Value, key_of
+
+if TYPE_CHECKING:
+    from adc.specializer.outside import Outside, Source
+
+SMALL_EXTENT = 8
+LONG_LIST = 17
+_PATIENCE = 6  # compilations, after which even extents of 0 and 1 are left unknown
+_USUAL_INT = 1 << 31
+
+
+def is_numeric(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biu" or dtype.kind == "f" and dtype.itemsize in (4, 8)
+
+
+class Inputs:
+    def __init__(self, outside: Outside, history: list[dict[str, Any]]):
+        self.outside, self.history = outside, history
+        self.knowledge = outside.m.knowledge
+        self.seen: dict[str, Any] = {}  # this call's entry in the history
+        self.extents: list[tuple[str, Code, Atom]] = []
+
+    def name(self, source: Source) -> str:
+        words = re.findall(r"\w+", source.label)
+        return "_".join(words[-2:] if words[-1].isdigit() else words[-1:])
+
+    def _steady(self, label: str, value: Any) -> bool:
+        self.seen[label] = value
+        return not self.outside.standalone and all(past.get(label, value) == value for past in self.history)
+
+    def _unknown(self, atom: Atom, label: str, size: int) -> Atom:
+        self.knowledge.causes[atom] = Cause(self.knowledge.known_inputs, label, size)
+        return atom
+
+    def unknown_number(self, value: Any, operand: Code, label: str, name: str) -> Value:
+        atom = self.outside.input(operand, const(value).type, name)
+        return Scalar(
+            self._unknown(atom, label, abs(value)) if atom.type.is_int else atom,
+            isinstance(value, np.generic),
+        )
+
+    def number(self, value: Any, source: Source, bare: bool) -> Value:
+        outside, label, numpy = self.outside, source.label, isinstance(value, np.generic)
+        if outside.standalone and isinstance(value, float):
+            return self.unknown_number(value, call(type(value), source.code), label, self.name(source))
+        outside.guard_type(source, type(value))
+        if isinstance(value, int | np.integer):
+            steady = self._steady(label, value) and not bare
+            if steady or label in self.knowledge.known_inputs or not numpy and not -(2**63) <= value < 2**63:
+                outside.guard(f"{label} is {value}", source.code, " == ", literal(int(value)))
+                return Scalar(const(value), True) if numpy else value
+        number = self.unknown_number(value, source.code, label, self.name(source))
+        if type(value) is not int or outside.standalone:
+            return number
+        # Knowing that an int is of a usual size settles most index and overflow checks.
+        low, high = next(
+            (a, b)
+            for a, b in [(2, _USUAL_INT), (-_USUAL_INT, _USUAL_INT), (-(2**63), 2**63 - 1)]
+            if a <= value <= b
+        )
+        outside.guard(f"{label} is between {low} and {high}", f"{low} <= ", source.code, f" <= {high}")
+        with inside(outside.block):
+            return Scalar(WITHIN(number.atom, low=low, high=high))
+
+    def _extent(self, value: int, measured: Atom, code: Code, label: str) -> Atom:
+        outside = self.outside
+        patient = len(self.history) < _PATIENCE and not outside.standalone
+        small = self._steady(label, value) and value <= SMALL_EXTENT or value < 2 and patient
+        if small or label in self.knowledge.known_inputs:
+            outside.guard(f"{label} is {value}", code, f" == {value}")
+            return Const(value, INT)
+        if outside.standalone:
+            return self._unknown(measured, label, value)
+        for other, other_code, atom in self.extents:
+            if all(past.get(label) == past.get(other) for past in (*self.history, self.seen)):
+                outside.guard(f"{label} equals {other}", code, " == ", other_code)
+                return atom
+        if patient:
+            outside.guard(f"{label} is at least 2", code, " >= 2")
+            with inside(outside.block):
+                measured = WITHIN(measured, low=2, high=1 << 48)
+        self.extents.append((label, code, measured))
+        return self._unknown(measured, label, value)
+
+    def array(self, value: np.ndarray[Any, Any], source: Source) -> Buffer:
+        outside, label = self.outside, source.label
+        type, dtype = Type(value.dtype.name, value.ndim), Named(np.dtype(value.dtype.name))
+        c_order = value.flags.c_contiguous and not outside.standalone
+        if outside.standalone:
+            source = outside.read(call(np.asarray, source.code, Code.of(dtype)), label)
+            operand = source.code
+        else:
+            outside.guard(f"{label} has dtype {value.dtype}", source.code, ".dtype == ", Named(value.dtype))
+            # Back ends take aligned C arrays in the machine's byte order; most arrays are.
+            ready = c_order and value.flags.aligned and value.dtype.isnative
+            if ready:
+                outside.guard(
+                    f"{label} is contiguous",
+                    "(flags := ",
+                    source.code,
+                    ".flags).c_contiguous and flags.aligned",
+                )
+            operand = source.code if ready else call(np.require, source.code, Code.of(dtype), literal("CA"))
+            c_order = ready
+        outside.guard(f"{label} has {value.ndim} dimension(s)", source.code, f".ndim == {value.ndim}")
+        data = outside.input(operand if value.ndim else Code.of(operand, "[()]"), type, self.name(source))
+        spell = lambda k: Code.of(source.code, f".shape[{k}]") if k else Code.of("len(", source.code, ")")
+        shape = tuple(
+            self._extent(n, data.shape[k], spell(k), f"{label}.shape[{k}]") for k, n in enumerate(value.shape)
+        )
+        with inside(outside.block):
+            return Buffer(SHAPED(data, *shape), shape, c_order or value.ndim < 2)
+
+    def long_list(self, items: list[Any], source: Source) -> GrowableList | None:
+        """A list of numbers, or of records of numbers, whose length the code should not depend on."""
+        label = f"len({source.label})"
+        steady = self._steady(label, len(items)) or self.outside.standalone
+        if not items or steady and len(items) < LONG_LIST or label in self.knowledge.known_inputs:
+            return None
+        if not _is_columnar(items):
+            return None
+        columns: list[Atom] = []
+        layout = self._columns(items, source, columns)
+        length = self._extent(len(items), columns[0].shape[0], Code.of("len(", source.code, ")"), label)
+        with inside(self.outside.block):
+            return GrowableList(layout, tuple(ARRAY_TO_LIST(SHAPED(column, length)) for column in columns))
+
+    def _columns(self, items: list[Any], source: Source, columns: list[Atom]) -> growable.Layout:
+        outside, classes, first = self.outside, set(map(type, items)), items[0]
+        listed = Code.listing(map(literal, sorted(classes, key=lambda cls: cls.__name__)))
+        test = [
+            "set(map(type, ",
+            source.code,
+            ")) ",
+            "<= {" if classes == {int, float} else "== {",
+            listed,
+            "}",
+        ]
+        outside.guard(f"the items of {source.label} are of the same types", *test)
+        if isinstance(first, int | float | np.generic):
+            dtype = "float64" if len(classes) > 1 else const(first).type.dtype
+            columns.append(
+                outside.input(call(np.array, source.code, literal(dtype)), Type(dtype, 1), self.name(source))
+            )
+            return growable.Number(dtype, any(issubclass(cls, np.generic) for cls in classes))
+        keys = _keys(first)
+        if isinstance(first, tuple | list):
+            outside.guard(
+                f"the items of {source.label} have one length",
+                "set(map(len, ",
+                source.code,
+                f")) == {{{len(first)}}}",
+            )
+        fields = []
+        for key in keys:
+            part = attribute(Code.of("item"), key) if isinstance(key, str) else Code.of(f"item[{key}]")
+            column = outside.read(
+                Code.of("[", part, " for item in ", source.code, "]"), f"{source.label}.{key}"
+            )
+            fields.append(self._columns([_field(item, key) for item in items], column, columns))
+        like = (
+            first
+            if isinstance(first, tuple)
+            else FixedList(tuple(first))
+            if type(first) is list
+            else Instance(type(first), dict.fromkeys(keys))
+        )
+        return growable.Record(like, key_of(like), tuple(fields), not isinstance(first, tuple))
+
+
+def _keys(record: Any) -> list[Any]:
+    return list(
+        range(len(record))
+        if isinstance(record, tuple | list)
+        else getattr(record, "__dataclass_fields__", ())
+    )
+
+
+def _field(record: Any, key: Any) -> Any:
+    return getattr(record, key) if isinstance(key, str) else record[key]
+
+
+def _is_columnar(items: list[Any]) -> bool:
+    classes = set(map(type, items))
+    if classes <= {int, float, np.float64} or classes in ({bool}, {np.int64}, {np.float32}):
+        return True
+    keys = _keys(items[0])
+    if (
+        len(classes) > 1
+        or not 0 < len(keys) < LONG_LIST
+        or isinstance(items[0], tuple | list)
+        and len(set(map(len, items))) > 1
+    ):
+        return False
+    if hasattr(items[0], "__dataclass_fields__") and list(getattr(items[0], "__dict__", keys)) != keys:
+        return False
+    return all(_is_columnar([_field(item, key) for item in items]) for key in keys)

@@ -1,0 +1,242 @@
+"""Iteration. Sequences give counted loops. A generator that has not started is run with the loop's body
+in place of each yield. Anything else is asked for one item at a time."""
+
+from __future__ import annotations
+
+import ast
+import enum
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+from adc.ir.builder import cursor
+from adc.ir.nodes import ZERO, Atom, Const
+from adc.primitives.arithmetic import NE
+from adc.specializer import calls, exceptions, growable, host, loops, objects, operators, paths, statements
+from adc.specializer.heap import FixedList, Generator, GrowableList, Paused, Table
+from adc.specializer.knowledge import known
+from adc.specializer.machine import Machine
+from adc.specializer.values import UNBOUND, Abstract, Array, Choice, Marker, Opaque, Range, Ref, Value, scalar
+
+LONG = 17  # items, from which alike ones are looped over instead of unrolled
+_END = Marker("<end>")
+
+
+@dataclass(frozen=True, eq=False)
+class Running(Abstract):
+    """A generator that a loop has taken over. Any other use of it means that the loop may not."""
+
+    site: Hashable
+
+
+def fixed_items(m: Machine, value: Value) -> Sequence[Value] | None:
+    """The items of a value that is a known structure."""
+    if isinstance(value, tuple):
+        return value
+    if isinstance(value, str | bytes | enum.EnumMeta):
+        return tuple(value)
+    content = m.content(value)
+    if type(content) is Table:
+        keys = [key for key, _ in content.entries.values()]
+        if issubclass(content.cls, dict) or any(isinstance(key, Abstract) for key in keys):
+            return keys
+        return list(set(keys))  # in Python's own order
+    return content.items if type(content) is FixedList else None
+
+
+def is_sequence(m: Machine, value: Value) -> bool:
+    return isinstance(value, tuple | str | range | Range | Array) or type(m.content(value)) in (
+        FixedList,
+        GrowableList,
+    )
+
+
+def is_unrolled(m: Machine, value: Value) -> bool:
+    items = fixed_items(m, value)
+    if items is None:
+        return type(value) is Range and value.unrolled
+    return len(items) < LONG or not growable.is_plain(growable.layout_of_list(m, FixedList(tuple(items))))
+
+
+def items_of(m: Machine, value: Value, count: int | None = None) -> Sequence[Value]:
+    """All the items, whose number has to be known. With a `count`, an unknown number is checked to be that."""
+    if type(value) is Choice:
+        items = paths.cases(m, lambda each: tuple(items_of(m, each, count)), value)
+        return (
+            items
+            if type(items) is tuple
+            else items.options[known(m, items.tag, "the length of this sequence")]
+        )
+    if (items := fixed_items(m, value)) is not None:
+        return items
+    if not is_sequence(m, value):
+        return items_of(m, calls.call(m, list, value), count)
+    length = operators.as_index(m, operators.length(m, value))
+    if count is None or isinstance(length, Const):
+        count = known(m, length, "the length of this sequence")
+        if count > loops.MOST_UNROLLED:
+            raise m.error(f"{count:,} items are too many for a tuple", "Keep them in a list or an array.")
+    else:
+        exceptions.check(
+            m, NE(length, count), ValueError, f"expected {count} values to unpack, got {{}}", length
+        )
+    return [operators.get_item(m, value, k) for k in range(count)]
+
+
+def for_each(
+    m: Machine, iterable: Value, body: Callable[[Value], None], node: ast.AST, live: frozenset[str]
+) -> None:
+    """Leaves the machine on the path that runs out of items."""
+    site, content = m.site(node), m.content(iterable)
+    if type(iterable) is Choice:
+        paths.cases(m, lambda each: for_each(m, each, body, node, live), iterable)
+    elif isinstance(iterable, range | Range):
+        start, stop = (operators.as_index(m, end) for end in (iterable.start, iterable.stop))
+        each = lambda index: body(scalar(index))
+        loops.run(m, loops.Loop(node, each, live, start, stop, iterable.step, is_unrolled(m, iterable)))
+    elif site in m.knowledge.pulled:
+        pull_all(m, iterator_of(m, iterable), body, node, live)
+    elif is_sequence(m, iterable):
+        _over_sequence(m, iterable, body, node, live)
+    elif (items := fixed_items(m, iterable)) is not None:
+        _over_sequence(m, tuple(items), body, node, live)
+    elif type(content) is Generator and type(content.progress) is Paused and content.progress.at is None:
+        _push(m, iterable, body, node, live)
+    elif (iterator := iterator_of(m, iterable)) != iterable and type(m.content(iterator)) is Generator:
+        for_each(m, iterator, body, node, live)
+    else:
+        pull_all(m, iterator, body, node, live)
+
+
+def _over_sequence(
+    m: Machine, sequence: Value, body: Callable[[Value], None], node: ast.AST, live: frozenset[str]
+) -> None:
+    size, site = lambda: operators.as_index(m, operators.length(m, sequence)), m.site(node)
+    count = size()
+
+    def trip(index: Atom) -> None:
+        before = size()
+        body(operators.get_item(m, sequence, scalar(index)))
+        if type(sequence) is Ref and size() != before:
+            m.decide(m.knowledge.pulled, site)
+
+    loops.run(m, loops.Loop(node, trip, live, ZERO, count, 1, is_unrolled(m, sequence)))
+
+
+def _push(m: Machine, ref: Ref, body: Callable[[Value], None], node: ast.AST, live: frozenset[str]) -> None:
+    generator, consumer, site = m.load(ref), m.frame, m.site(node)
+    handlers, span = len(m.handlers), cursor.span
+    m.store(ref, Generator(generator.function, Running(site)))
+    paths.keep_live(m.variables, live)
+
+    def on_yield(statement: ast.stmt, value: Value) -> None:
+        if len(m.handlers) != handlers:  # the generator's own `try` must not cover the loop's body
+            m.decide(m.knowledge.pulled, site)
+        producer, m.frame, cursor.span = m.frame, consumer, span
+        body(value)
+        m.frame = producer
+
+    run = lambda: statements.run(m, generator.function.definition.body)
+    m.node = node
+    calls.activate(
+        m,
+        generator.function,
+        dict(generator.progress.variables),
+        run,
+        on_yield=on_yield,
+        consumer=(consumer, node),
+    )
+    m.state.heap[ref.address] = Generator(generator.function, None)
+
+
+def pull_all(
+    m: Machine, iterator: Value, body: Callable[[Value], None], node: ast.AST, live: frozenset[str]
+) -> None:
+    def until(end: paths.Target) -> None:
+        trip = lambda index: body(advance(m, iterator, lambda: paths.park(m, end)))
+        loops.run(m, loops.Loop(node, trip, live))
+
+    m.held.append(iterator)
+    paths.converge(m, until, live, node)
+
+
+def iterator_of(m: Machine, value: Value) -> Value:
+    if type(value) is Choice:
+        return paths.cases(m, lambda each: iterator_of(m, each), value)
+    if type(value) is Opaque:
+        return host.evaluate(m, iter, value)
+    if type(m.content(value)) is Generator:
+        return value
+    if not is_sequence(m, value) and (items := fixed_items(m, value)) is not None:
+        value = tuple(items)
+    if is_sequence(m, value):
+        return calls.call(m, m.outside.take(_each_item, None), value)
+    if method := objects.special(m, value, "__iter__"):
+        return calls.call(m, method)
+    if (
+        type(value) is Ref
+        and objects.special(m, value, "__getitem__")
+        and objects.special(m, value, "__len__")
+    ):
+        return calls.call(m, m.outside.take(_each_item, None), value)
+    exceptions.fail(m, TypeError, f"'{m.describe(value)}' object is not iterable")
+
+
+def _each_item(sequence: Value) -> Value:
+    position = 0
+    while position < len(sequence):
+        yield sequence[position]
+        position += 1
+
+
+def _next_or_end(iterator: Value) -> Value:
+    try:
+        return iterator.__next__()
+    except StopIteration:
+        return _END
+
+
+def advance(m: Machine, iterator: Value, on_end: Callable[[], NoReturn], thrown: Value = None) -> Value:
+    """The next item. `thrown` is an exception to raise in a generator, where it has paused."""
+    if type(iterator) is Choice:
+        return paths.cases(m, lambda each: advance(m, each, on_end, thrown), iterator)
+    if type(content := m.content(iterator)) is Generator:
+        return paths.cases(
+            m, lambda progress: _resume(m, iterator, progress, on_end, thrown), content.progress
+        )
+    if type(iterator) is Opaque:
+        item = host.evaluate(m, next, iterator, _END)
+    else:
+        item = calls.call(m, m.outside.take(_next_or_end, None), iterator)
+    unless_ended = lambda each: paths.fork(
+        m, operators.truth(m, operators.identical(m, each, _END)), on_end, lambda: each
+    )
+    return paths.cases(m, unless_ended, item)
+
+
+def _resume(m: Machine, ref: Ref, progress: Value, on_end: Callable[[], NoReturn], thrown: Value) -> Value:
+    if type(progress) is Running:
+        m.decide(m.knowledge.pulled, progress.site)
+        exceptions.fail(m, ValueError, "generator already executing")
+    if progress is None:
+        on_end()
+    function = m.load(ref).function
+    m.store(ref, Generator(function, None))
+    m.held.append(ref)
+
+    def until_yield(yielded: paths.Target) -> None:
+        def on_yield(statement: ast.stmt, value: Value) -> None:
+            live = function.definition.liveness.after[statement]
+            variables = sorted(
+                item for item in m.variables.items() if item[0] in live and item[1] is not UNBOUND
+            )
+            m.state.heap[ref.address] = Generator(function, Paused(statement, tuple(variables)))
+            paths.park(m, yielded, value, cleans_up=False)
+
+        resumption = progress.at and statements.Resumption(progress.at, thrown)
+        run = functools.partial(statements.run, m, function.definition.body, resumption)
+        calls.activate(m, function, dict(progress.variables), run, on_yield=on_yield)
+        on_end()
+
+    return paths.converge(m, until_yield)

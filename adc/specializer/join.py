@@ -1,0 +1,391 @@
+"""Merges the states of several paths into one, in which whatever differs is a new IR value.
+
+Branches, loops, recursion and derivative operators all use it: they differ only in what the new values are.
+Objects at different addresses merge by content. Where that hides an alias, as with `best = x` on one
+path only, the objects are marked `shared`; if one is ever written, the merge is redone with a Choice.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+from adc.ir.builder import inside
+from adc.ir.code import Code
+from adc.ir.nodes import ZERO, Atom, Const, Var
+from adc.ir.types import INT, OBJECT, Type
+from adc.primitives.arithmetic import CAST, EQ, SELECT
+from adc.primitives.checks import HOST
+from adc.primitives.lists import zeros
+from adc.specializer import arrays, growable
+from adc.specializer.heap import Buffer, FixedList, Generator, GrowableList, Instance, State, Table
+from adc.specializer.values import (
+    UNBOUND,
+    Abstract,
+    Array,
+    Cell,
+    Choice,
+    Marker,
+    Ref,
+    Value,
+    atom_of,
+    common_dtype,
+    dtype_of,
+    is_number,
+    is_numpy,
+    key_of,
+    parts_of,
+    rebuild,
+    scalar,
+)
+
+if TYPE_CHECKING:
+    from adc.specializer.machine import Machine
+    from adc.specializer.paths import Path
+
+ABSENT = Marker("<absent>")  # on this path the value is never looked at
+Column = Sequence[Value]  # one value for each path
+NewValue = Callable[[list[Atom | None], str], Atom]
+_SMALL_FILLER = 64
+
+
+class Unjoinable(Exception):
+    """One object has contents that cannot be merged; the argument says how."""
+
+
+def filler(like: Atom) -> Atom:
+    """A cheap value for a path on which `like` does not exist."""
+    if like.type == OBJECT:
+        return HOST(code=Code.of("(None,)"), types=(OBJECT,), impure=False, sink=True)[0]
+    size = math.prod(n.value if isinstance(n, Const) else math.inf for n in like.shape)
+    small = size <= _SMALL_FILLER and not like.type.is_list
+    return zeros(like.type, like.shape if small else (ZERO,) * like.type.rank)
+
+
+def _present(column: Column) -> list[Value]:
+    return [value for value in column if value is not ABSENT]
+
+
+def _each(function: Callable[[Value], Value], column: Column) -> list[Value]:
+    return [ABSENT if value is ABSENT else function(value) for value in column]
+
+
+class Join:
+    def __init__(
+        self,
+        m: Machine,
+        paths: Sequence[Path],
+        site: Hashable,
+        is_local: Callable[[Var], bool],
+        new_value: NewValue,
+        pinned: Iterable[Value] = (),
+        rename: Callable[[int], int] | None = None,
+    ):
+        self.m, self.paths, self.site = m, paths, site
+        self.is_local, self.new_value, self.rename = is_local, new_value, rename
+        self.signature: list[Hashable] = []  # equal for two joins if their results differ only in names
+        self.slots: list[list[Atom | None]] = []  # what each new value is on each path
+        self.made: list[Atom] = []
+        self.objects: dict[
+            tuple[int | None, ...], int
+        ] = {}  # the paths' addresses of each object, to its own
+        self.has_choices = False
+        self.state = State([{} for _ in paths[0].state.frames])
+        self._owners: dict[tuple[int, int], int] = {}
+        self._order: dict[int, int] = {}
+        self._pending: list[tuple[int, list[Any], str]] = []
+
+        written = sorted(
+            {address for path in paths for address in path.state.heap if m.outside.owns(address)}
+        )
+        roots = [*pinned, *map(Ref, written)]
+        self._references = (
+            [self._count_references(path, roots) for path in paths] if site in m.knowledge.exact else None
+        )
+        for depth, frame in enumerate(self.state.frames):
+            frames = [path.state.frames[depth] for path in paths]
+            for name in sorted(set().union(*frames)):
+                self.signature.append(name)
+                frame[name] = self.merge([each.get(name, UNBOUND) for each in frames], name.lstrip("."))
+        self.value = self.merge([path.value for path in paths], "")
+        for root in roots:
+            self._pin(root)
+        for address, contents, name in self._pending:
+            self.state.heap[address] = self._merge_contents(contents, name)
+        for k, path in enumerate(paths):
+            for old, blame in path.state.shared.items():
+                if (address := old if m.outside.owns(old) else self._owners.get((k, old))) is not None:
+                    self.state.shared[address] = blame
+        self.signature.append(
+            frozenset(
+                -1 - address if m.outside.owns(address) else self._order[address]
+                for address in self.state.shared
+            )
+        )
+
+    def _pin(self, value: Value) -> None:
+        if isinstance(value, Ref):
+            if any(value.address in path.state.heap for path in self.paths):
+                self._object([value] * len(self.paths), "")
+        else:
+            for part in parts_of(value) if not is_number(value) else ():
+                self._pin(part)
+
+    def _count_references(self, path: Path, roots: Sequence[Value]) -> Counter[int]:
+        counts: Counter[int] = Counter()
+        pending = [*roots, path.value, *[value for frame in path.state.frames for value in frame.values()]]
+        for value in pending:
+            if isinstance(value, Ref):
+                counts[value.address] += 1
+                if counts[value.address] == 1 and value.address in path.state.heap:
+                    pending.append(path.state.heap[value.address])
+            else:
+                pending += parts_of(value)
+        return counts
+
+    def merge(self, column: Column, name: str) -> Value:
+        first = column[0]
+        if not isinstance(first, Abstract | Atom | tuple | slice) and all(value is first for value in column):
+            self.signature.append(repr(first) if type(first) is float else key_of(first))
+            return first
+        groups: dict[Hashable, list[Value]] = {}
+        numbering: list[list[int]] = []
+        for k, value in enumerate(column):
+            options = () if value is ABSENT else value.options if type(value) is Choice else (value,)
+            kinds: list[Hashable] = []
+            for option in options:
+                kind = self._kind(option, k)
+                while kind in kinds:  # two options of one Choice stay apart
+                    kind = (kind,)
+                kinds.append(kind)
+                groups.setdefault(kind, [ABSENT] * len(column))[k] = option
+            numbering.append([list(groups).index(kind) for kind in kinds])
+        if len(groups) == 1:
+            return self._merge_alike(*groups.values(), name)
+        self.signature.append((Choice, len(groups)))
+        self.has_choices |= len(groups) - (id(UNBOUND) in groups) > 1
+        tag = self._slot(
+            self._on_paths(self._renumber, column, numbering), f"{name}_case" if name else "case"
+        )
+        return Choice(tag, tuple(self._merge_alike(group, name) for group in groups.values()))
+
+    def _renumber(self, value: Value, numbers: list[int]) -> Atom:
+        if type(value) is not Choice:
+            return Const(numbers[0], INT)
+        if numbers == list(range(len(numbers))):
+            return value.tag
+        return reduce(
+            lambda rest, k: SELECT(EQ(value.tag, k), numbers[k], rest),
+            range(1, len(numbers)),
+            Const(numbers[0], INT),
+        )  # type: ignore[return-value]
+
+    def _on_paths(self, function: Callable[..., Value], *columns: Column) -> list[Value]:
+        """Apply a function that may emit code, each time at the end of its path."""
+        results, state = [], self.m.state
+        for path, value, *others in zip(self.paths, *columns):
+            self.m.state = path.state
+            with inside(path.block):
+                results.append(ABSENT if value is ABSENT else function(value, *others))
+        self.m.state = state
+        return results
+
+    def _kind(self, value: Value, k: int) -> Hashable:
+        if is_number(value):
+            return "number"
+        if isinstance(value, Atom):
+            return value.type
+        ref = value.buffer if type(value) is Array else value
+        if not isinstance(ref, Ref):
+            return key_of(value)
+        if self._references is not None:
+            is_view = type(value) is Array and value.view
+            if is_view or self._references[k][ref.address] > 1 or self.m.outside.owns(ref.address):
+                return ref.address, *map(key_of, getattr(value, "view", ()))
+        if type(ref) is Cell:
+            return Cell
+        content = self.m.load(ref, self.paths[k].state)
+        if type(content) is Buffer:
+            return content.data.type.dtype, len(
+                arrays.shape_through(content.shape, getattr(value, "view", ()))
+            )
+        if type(content) in (Table, Instance):
+            return content.cls
+        return key_of(content.function) if type(content) is Generator else list
+
+    def _merge_alike(self, column: Column, name: str) -> Value:
+        present = _present(column)
+        first = present[0]
+        if is_number(first):
+            return self._merge_numbers(column, present, name)
+        if isinstance(first, Atom):
+            return self._slot(column, name)
+        if isinstance(first, Ref):
+            return self._object(column, name)
+        if type(first) is Array and any(a.view for a in present):
+            if len({(a.buffer, *map(key_of, a.view)) for a in present}) > 1:
+                column = self._on_paths(self._detach, column)
+                first = _present(column)[0]
+        return self._merge_parts(first, column, name)
+
+    def _merge_parts(self, first: Value, column: Column, name: str) -> Value:
+        self.signature.append(key_of(first))
+        before = parts_of(first)
+        rows = [[ABSENT] * len(before) if value is ABSENT else parts_of(value) for value in column]
+        names = list(first.attributes) if type(first) is Instance else [name] * len(before)
+        parts = [self.merge(part, name) for part, name in zip(zip(*rows), names)]
+        return first if all(a is b for a, b in zip(before, parts)) else rebuild(first, parts)
+
+    def _merge_numbers(self, column: Column, present: list[Value], name: str) -> Value:
+        numpy, dtypes = any(map(is_numpy, present)), set(map(dtype_of, present))
+        self.signature.append(numpy)
+        if any(type(n) is int and not -(2**63) <= n < 2**63 for n in present):
+            if all(type(n) is int and n == present[0] for n in present):
+                return present[0]
+            raise Unjoinable("an int does not fit in 64 bits")
+        if len(dtypes) == 1:
+            atoms = _each(atom_of, column)
+        else:
+            dtype = common_dtype(present)
+            atoms = self._on_paths(lambda n: CAST(atom_of(n), dtype=dtype), column)
+        atom = self._slot(atoms, name)
+        return (
+            present[0]
+            if atom is _present(atoms)[0] and numpy == is_numpy(present[0]) and len(dtypes) == 1
+            else scalar(atom, numpy)
+        )
+
+    def _agreed(self, atoms: Sequence[Atom]) -> bool:
+        first = atoms[0]
+        return all(atom == first for atom in atoms) and not (isinstance(first, Var) and self.is_local(first))
+
+    def _slot(self, column: Column, name: str) -> Atom:
+        present = _present(column)
+        if self._agreed(present):
+            self.signature.append(present[0])
+            return present[0]
+        self.slots.append([None if atom is ABSENT else atom for atom in column])
+        new = self.new_value(self.slots[-1], name)
+        self.made.append(new)
+        self.signature.append((new.type, getattr(new, "varying", ())))
+        return new
+
+    def _detach(self, array: Array) -> Array:
+        """A view as an array of its own, which neither it nor its base may be written through."""
+        if not array.view:
+            return array
+        data = arrays.read(self.m, array)
+        ref = Ref(self.m.new_address())
+        self.m.state.heap[ref.address] = Buffer(data, data.shape, False)
+        self.m.state.shared.update(dict.fromkeys((ref.address, array.buffer.address), self._redo))
+        return Array(ref)
+
+    def _redo(self, m: Machine) -> None:
+        m.decide(m.knowledge.exact, self.site)
+        raise m.error(
+            "this object may or may not be the same one as another, depending on the data",
+            "Make a copy where it gets its second name.",
+        )
+
+    def _object(self, column: Column, name: str) -> Ref:
+        first = _present(column)[0]
+        outside = self.m.outside
+        same = all(ref is ABSENT or ref.address == first.address for ref in column)
+        addresses: tuple[int | None, ...]
+        if same:
+            exists = [first.address in path.state.heap or outside.owns(first.address) for path in self.paths]
+            addresses = tuple(first.address if here else None for here in exists)
+        else:
+            addresses = tuple(None if ref is ABSENT else ref.address for ref in column)
+        if addresses not in self.objects:
+            address = (
+                self.m.new_address()
+                if not same
+                else self.rename(first.address)
+                if self.rename
+                else first.address
+            )
+            self.objects[addresses], self._order[address] = address, len(self._order)
+            for k, old in enumerate(addresses):
+                if old is not None:
+                    self._claim(k, old, address)
+            if not same or any(first.address in path.state.heap for path in self.paths):
+                contents = [
+                    ABSENT if a is None else self.m.load(Ref(a), p.state)
+                    for a, p in zip(addresses, self.paths)
+                ]
+                if not same:
+                    contents = _each(outside.completed, contents)
+                self._pending.append((address, contents, name))
+        address = self.objects[addresses]
+        self.signature.append((self._order[address], address if outside.owns(address) else None))
+        return first if address == first.address else type(first)(address)
+
+    def _claim(self, k: int, old: int, address: int) -> None:
+        """Path k's object at `old` goes to `address`. If it also goes elsewhere, that alias is lost."""
+        other = old if self.m.outside.owns(old) else self._owners.setdefault((k, old), address)
+        if other != address:
+            self.state.shared.setdefault(address, self._redo)
+            self.state.shared.setdefault(other, self._redo)
+
+    def _merge_contents(self, column: Column, name: str) -> Any:
+        present = _present(column)
+        first = present[0]
+        if type(first) is Buffer:
+            return self._merge_buffers(column, present, name)
+        if type(first) is Instance:
+            names = dict.fromkeys(name for instance in present for name in instance.attributes)
+            column = _each(
+                lambda i: replace(i, attributes={n: self.m.outside.attribute(i, n) for n in names}), column
+            )
+        elif len(set(map(key_of, present))) > 1:
+            if type(first) not in (FixedList, GrowableList):
+                raise Unjoinable(f"the keys of {f'`{name}`' if name else 'a dict or set'} differ")
+            layout = growable.common_layout(
+                _present(self._on_paths(lambda c: growable.layout_of_list(self.m, c), column))
+            )
+            if layout is None:
+                raise Unjoinable(
+                    f"the length of {f'`{name}`' if name else 'a list'} differs, and its items are not alike"
+                )
+            column = self._on_paths(
+                lambda content: growable.converted(self.m, content, layout, self.site), column
+            )
+        return self._merge_parts(_present(column)[0], column, name)
+
+    def _merge_buffers(self, column: Column, present: list[Buffer], name: str) -> Buffer:
+        data = self._slot(_each(lambda buffer: buffer.data, column), name)
+        extents = zip(*[buffer.shape for buffer in present])
+        shape = tuple(each[0] if self._agreed(each) else data.shape[k] for k, each in enumerate(extents))
+        c_order = all(buffer.c_order for buffer in present)
+        self.signature.append(
+            (c_order, *[n if n == old else None for n, old in zip(shape, present[0].shape)])
+        )
+        first = present[0]
+        return (
+            first
+            if (data, shape, c_order) == (first.data, first.shape, first.c_order)
+            else Buffer(data, shape, c_order)
+        )
+
+
+def placeholder(atoms: Sequence[Atom | None], name: str) -> Var:
+    """A new value for a join that is only wanted for its signature and slots."""
+    like = next(atom for atom in atoms if atom is not None)
+    var = Var(like.type, name)
+    var.shape, var.varying = tuple(Var(INT) for _ in like.shape), varying_axes(atoms)
+    return var
+
+
+def varying_axes(atoms: Sequence[Atom | None]) -> tuple[int, ...]:
+    present = [atom for atom in atoms if atom is not None]
+    like: Type = present[0].type
+    if like.is_list:
+        return (0,)
+    size = math.prod(n.value if isinstance(n, Const) else math.inf for n in present[0].shape)
+    filled = len(present) < len(atoms) and not size <= _SMALL_FILLER
+    return tuple(k for k, each in enumerate(zip(*[a.shape for a in present])) if filled or len(set(each)) > 1)

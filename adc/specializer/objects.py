@@ -1,0 +1,275 @@
+"""Python's object model: attribute lookup, descriptors and instantiation."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import functools
+import types
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from adc.specializer import calls, exceptions, host, paths, registry
+from adc.specializer.heap import Box, Instance
+from adc.specializer.machine import Machine
+from adc.specializer.values import UNBOUND, Abstract, Choice, Function, Opaque, Partial, Super, Value
+
+
+class Generated:
+    """Owns the library's versions of methods that Python writes itself, for dataclasses and named tuples."""
+
+
+def _is_generated(attribute: Any) -> bool:
+    function = getattr(attribute, "__func__", attribute)
+    if not isinstance(function, types.FunctionType):
+        return False
+    return (
+        function.__code__.co_filename == "<string>" or function.__globals__.get("__name__") == "collections"
+    )
+
+
+def lookup(m: Machine, cls: type, name: str, after: type | None = None) -> Value:
+    """A class attribute, before any descriptor is applied; or UNBOUND."""
+    bases = cls.__mro__[cls.__mro__.index(after) + 1 if after else 0 :]
+    found = UNBOUND
+    for base in bases:
+        if (base, name) in registry.MEMBERS and (found is UNBOUND or base is not object):
+            return m.outside.take(registry.MEMBERS[base, name], None)
+        if registry.is_foreign(base.__module__):
+            if found is UNBOUND:
+                found = vars(base).get(name, UNBOUND)  # unless the library has it further up
+        elif found is UNBOUND:
+            own = vars(base).get(name)
+            is_record = dataclasses.is_dataclass(base) or hasattr(base, "_fields")
+            if is_record and _is_generated(own) and (Generated, name) in registry.MEMBERS:
+                return m.outside.take(registry.MEMBERS[Generated, name], None)
+            if type(own).__name__ == "_tuplegetter":
+                return own
+            value = m.load(m.outside.variable(base, name, registry.is_library(base.__module__))).value
+            if value is not UNBOUND:
+                return value
+    return found
+
+
+def _held_by(m: Machine, descriptor: Any, name: str) -> Value:
+    function = getattr(descriptor, name)
+    trusted = isinstance(function, registry.Intrinsic) or registry.is_library(
+        getattr(function, "__module__", "")
+    )
+    source = (
+        None
+        if trusted
+        else m.outside.field(m.outside.root(descriptor, getattr(function, "__name__", name)), name)
+    )
+    return m.outside.take(function, source)
+
+
+def _bound(m: Machine, attribute: Value, instance: Value, cls: type, name: str) -> Value:
+    """Apply the descriptor protocol. `instance` is UNBOUND for a lookup on the class."""
+    if isinstance(attribute, staticmethod):
+        return _held_by(m, attribute, "__func__")
+    if isinstance(attribute, classmethod):
+        return Partial(_held_by(m, attribute, "__func__"), (cls,))
+    if instance is UNBOUND:
+        return attribute
+    if isinstance(attribute, property):
+        return calls.call(m, _held_by(m, attribute, "fget"), instance)
+    if type(attribute).__name__ == "_tuplegetter":
+        return instance[cls._fields.index(name)]  # type: ignore[attr-defined]
+    if type(attribute) is Opaque and attribute.cls is functools.cached_property:
+        value = calls.call(m, _held_by(m, getattr(cls, name), "func"), instance)
+        store_attribute(m, instance, name, value)
+        return value
+    if isinstance(attribute, types.MemberDescriptorType | types.GetSetDescriptorType):
+        if isinstance(instance, Abstract) and type(m.content(instance)) is not Instance:
+            raise m.error(f"`{m.describe(instance)}.{name}` is not supported", "Compute it another way.")
+        return UNBOUND
+    if type(m.content(attribute)) is Instance and (getter := special(m, attribute, "__get__")):
+        return calls.call(m, getter, instance, cls)
+    methods = (
+        Function,
+        registry.Intrinsic,
+        types.FunctionType,
+        types.MethodDescriptorType,
+        types.WrapperDescriptorType,
+    )
+    binds = isinstance(attribute, methods) or getattr(attribute, "binds_like_a_method", False)
+    return Partial(attribute, (instance,)) if binds else attribute
+
+
+def special(m: Machine, value: Value, name: str) -> Value:
+    """A bound special method, looked up on the class alone; or None."""
+    cls = m.class_of(value)
+    if cls is None or (attribute := lookup(m, cls, name)) is UNBOUND or attribute is None:
+        return None
+    if getattr(attribute, "__objclass__", None) is object:
+        return None
+    return _bound(m, attribute, value, cls, name)
+
+
+def find_attribute(m: Machine, value: Value, name: str) -> Value:
+    """`value.name`, or UNBOUND."""
+    if isinstance(value, types.ModuleType):
+        if registry.is_foreign(value.__name__) or registry.is_library(value.__name__):
+            found = getattr(value, name, UNBOUND)
+            registry.load_deferred()  # packages import their parts on first use
+            fixed = (
+                isinstance(found, int | float | str | complex)
+                or callable(found)
+                or not hasattr(found, "write")
+            )
+            source = None if fixed else m.outside.field(m.outside.root(value, value.__name__), name)
+            return found if found is UNBOUND else m.outside.take(found, source)
+        return m.load(m.outside.variable(vars(value), name)).value
+    if type(value) is Super:
+        cls = value.instance if isinstance(value.instance, type) else m.class_of(value.instance)
+        attribute = lookup(m, cls, name, value.after)
+        return attribute if attribute is UNBOUND else _bound(m, attribute, value.instance, cls, name)
+    if isinstance(value, type):
+        return _class_attribute(m, value, name)
+    cls, content = m.class_of(value), m.content(value)
+    if name == "__class__" and cls:
+        return getattr(cls, "stands_for", cls)
+    if type(value) is Opaque and not (
+        cls and any((base, name) in registry.MEMBERS for base in cls.__mro__[:-1])
+    ):
+        return host.evaluate(m, getattr, value, name)
+    if type(value) is Function and name in ("__name__", "__qualname__"):
+        return value.definition.name
+    if hasattr(value, "attribute") and isinstance(value, Abstract):
+        return value.attribute(m, name)
+    attribute = lookup(m, cls, name)
+    if type(content) is Instance and not isinstance(attribute, property):
+        if (own := m.outside.attribute(content, name)) is not UNBOUND:
+            return own
+    if not isinstance(value, Abstract | tuple) and not isinstance(
+        attribute, Abstract | registry.Intrinsic | property
+    ):
+        return _of_known(m, value, name, attribute)
+    found = attribute if attribute is UNBOUND else _bound(m, attribute, value, cls, name)
+    if found is UNBOUND and type(content) is Instance and (fallback := special(m, value, "__getattr__")):
+        return calls.call(m, fallback, name)
+    return found
+
+
+def _of_known(m: Machine, value: Any, name: str, attribute: Any) -> Value:
+    if isinstance(attribute, types.MethodDescriptorType | types.WrapperDescriptorType):
+        return Partial(attribute, (value,))
+    found = getattr(value, name, UNBOUND)
+    return found if found is UNBOUND or isinstance(found, types.MethodType) else m.outside.take(found, None)
+
+
+def _class_attribute(m: Machine, cls: type, name: str) -> Value:
+    is_member = isinstance(cls, enum.EnumMeta) and name in cls.__members__
+    attribute = UNBOUND if is_member or name in ("__name__", "_fields") else lookup(m, cls, name)
+    if attribute is UNBOUND or isinstance(attribute, types.ClassMethodDescriptorType):
+        found = getattr(cls, name, UNBOUND)
+        return found if found is UNBOUND else m.outside.take(found, None)
+    return _bound(m, attribute, UNBOUND, cls, name)
+
+
+def get_attribute(m: Machine, value: Value, name: str) -> Value:
+    def present(found: Value, owner: Value) -> Value:
+        if found is UNBOUND:
+            what = (
+                f"module '{owner.__name__}'"
+                if isinstance(owner, types.ModuleType)
+                else f"'{m.describe(owner)}' object"
+            )
+            exceptions.fail(m, AttributeError, f"{what} has no attribute '{name}'")
+        return found
+
+    def of_one(owner: Value) -> Value:
+        found = find_attribute(m, owner, name)
+        maybe_missing = type(found) is Choice and any(option is UNBOUND for option in found.options)
+        return (
+            paths.cases(m, lambda each: present(each, owner), found)
+            if maybe_missing
+            else present(found, owner)
+        )
+
+    return paths.cases(m, of_one, value)
+
+
+def get_method(m: Machine, value: Value, name: str) -> Value:
+    """`value.name`, about to be called. On an opaque object the two are one call at run time."""
+    if type(value) is Opaque and not (
+        value.cls and any((c, name) in registry.MEMBERS for c in value.cls.__mro__[:-1])
+    ):
+        return (
+            Partial(vars(str)[name], (value,))
+            if value.cls is str and name in vars(str)
+            else Partial(host.call_method, (value, name))
+        )
+    return get_attribute(m, value, name)
+
+
+def store_attribute(m: Machine, instance: Value, name: str, value: Value) -> None:
+    content = m.load(instance)
+    m.store(instance, replace(content, attributes={**content.attributes, name: value}))
+
+
+def set_attribute(m: Machine, owner: Value, name: str, value: Value, intercepted: bool = True) -> None:
+    if type(owner) is Choice:
+        paths.cases(m, lambda each: set_attribute(m, each, name, value), owner)
+    elif isinstance(owner, type | types.ModuleType) and not registry.is_foreign(
+        getattr(owner, "__module__", owner.__name__)
+    ):
+        m.store(m.outside.variable(owner if isinstance(owner, type) else vars(owner), name), Box(value))
+    elif type(owner) is Opaque:
+        host.evaluate(m, setattr, owner, name, value)
+    elif isinstance(descriptor := lookup(m, m.class_of(owner), name), property):
+        if descriptor.fset is None:
+            exceptions.fail(
+                m, AttributeError, f"property '{name}' of '{m.describe(owner)}' object has no setter"
+            )
+        calls.call(m, _held_by(m, descriptor, "fset"), owner, value)
+    elif type(m.content(owner)) is not Instance:
+        raise m.error(
+            f"an attribute of a {m.describe(owner)} cannot be set here",
+            "Keep it in an object of your own class.",
+        )
+    elif intercepted and (setter := special(m, owner, "__setattr__")):
+        calls.call(m, setter, name, value)
+    elif type(m.content(descriptor)) is Instance and (setter := special(m, descriptor, "__set__")):
+        calls.call(m, setter, owner, value)
+    else:
+        store_attribute(m, owner, name, value)
+
+
+def instantiate(m: Machine, cls: type, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
+    """`cls(*args, **kwargs)`; or UNBOUND if the class is not one whose instances the specializer holds."""
+    if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+        try:
+            return (
+                cls(*args, **kwargs)
+                if _is_generated(cls.__new__)
+                else _unsupported(m, cls, "defines __new__")
+            )
+        except TypeError as error:
+            exceptions.fail(m, TypeError, *error.args)
+    is_exception = issubclass(cls, BaseException)
+    if isinstance(cls, enum.EnumMeta) or registry.is_foreign(cls.__module__) and not is_exception:
+        return UNBOUND
+    for base in cls.__mro__[:-1]:
+        if not registry.is_foreign(base.__module__):
+            if "__new__" in vars(base):
+                _unsupported(m, cls, "defines __new__")
+        elif not is_exception and base.__module__ not in ("abc", "typing"):
+            _unsupported(m, cls, f"inherits from {base.__name__}")
+    if getattr(cls, "__abstractmethods__", None):
+        exceptions.fail(m, TypeError, f"Can't instantiate abstract class {cls.__name__}")
+    instance = m.allocate(Instance(cls, {"args": tuple(args)} if is_exception else {}))
+    if initializer := special(m, instance, "__init__"):
+        calls.apply(m, initializer, args, kwargs)
+    elif args or kwargs:
+        exceptions.fail(m, TypeError, f"{cls.__name__}() takes no arguments")
+    return instance
+
+
+def _unsupported(m: Machine, cls: type, why: str) -> Any:
+    raise m.error(
+        f"instances of `{cls.__name__}` cannot be made in compiled code, because it {why}",
+        "Make the instance outside and pass it in, or use a plain class.",
+    )

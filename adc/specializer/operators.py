@@ -1,0 +1,211 @@
+"""Operators, truth and identity, for values of any kind."""
+
+from __future__ import annotations
+
+import operator
+
+from adc.ir.builder import decided
+from adc.ir.nodes import Atom, Const
+from adc.ir.types import BOOL, INT
+from adc.primitives.arithmetic import CAST, NE
+from adc.specializer import calls, exceptions, host, numbers, objects, paths
+from adc.specializer.machine import Machine
+from adc.specializer.values import (
+    NUMBERS,
+    Abstract,
+    Array,
+    Choice,
+    Function,
+    Opaque,
+    Ref,
+    Scalar,
+    Value,
+    key_of,
+    scalar,
+)
+
+_MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
+_SYMBOLS = {
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "truediv": "/",
+    "pow": "**",
+    "matmul": "@",
+    "lt": "<",
+    "gt": ">",
+}
+
+
+def _is_python_number(value: Value) -> bool:
+    return type(value) in NUMBERS or type(value) is Scalar and not value.numpy
+
+
+def _try(m: Machine, a: Value, method: str, *others: Value) -> Value:
+    bound = None if _is_python_number(a) else objects.special(m, a, method)
+    if not bound:
+        return NotImplemented
+    # Python's own types, such as str, only combine with values like themselves.
+    builtin = hasattr(getattr(bound, "function", None), "__objclass__")
+    if builtin and method != "__mod__" and any(type(b) in (Array, Ref, Function, Scalar) for b in others):
+        if not (method in ("__mul__", "__rmul__") and type(others[0]) is Scalar):
+            return NotImplemented
+    return calls.call(m, bound, *others)
+
+
+def binary(m: Machine, name: str, a: Value, b: Value, in_place: bool = False) -> Value:
+    """An arithmetic operator or a comparison. `name` is that of its special method."""
+    if _is_python_number(a) and _is_python_number(b):
+        result = numbers.binary(m, name, a, b)
+    elif Choice in (type(a), type(b)):
+        return paths.cases(m, lambda a, b: binary(m, name, a, b, in_place), a, b)
+    elif Opaque in (type(a), type(b)):
+        return _on_opaque(m, name, a, b, in_place)
+    else:
+        attempts = [(a, f"__{name}__", b), (b, f"__{_MIRRORED.get(name) or 'r' + name}__", a)]
+        left, right = m.class_of(a), m.class_of(b)
+        if left is not right and issubclass(right, left) and type(b) is Ref:
+            attempts.reverse()
+        result = NotImplemented
+        for attempt in [(a, f"__i{name}__", b)][:in_place] + attempts:
+            if (result := _try(m, *attempt)) is not NotImplemented:
+                return result
+        if name == "eq":
+            return identical(m, a, b)
+        if name == "ne":
+            return negation(m, binary(m, "eq", a, b))
+    if result is NotImplemented:
+        kinds = f"'{m.describe(a)}' and '{m.describe(b)}'"
+        exceptions.fail(m, TypeError, f"unsupported operand type(s) for {_SYMBOLS.get(name, name)}: {kinds}")
+    return result
+
+
+def _on_opaque(m: Machine, name: str, a: Value, b: Value, in_place: bool) -> Value:
+    known, opaque = (a, b) if type(b) is Opaque else (b, a)
+    if opaque.cls is None and type(known) in (Scalar, Array):
+        # Beside a computed number it is taken to be a number too, and that is checked at run time.
+        return binary(m, name, *[host.as_float(v) if v is opaque else v for v in (a, b)], in_place)
+    function = getattr(operator, f"__{'i' if in_place else ''}{name}__")
+    result = host.evaluate(m, function, a, b)
+    return Opaque(result.atom, str) if m.class_of(a) is str and name in ("add", "mod", "mul") else result
+
+
+def unary(m: Machine, name: str, a: Value) -> Value:
+    """neg, pos, invert or abs."""
+    if type(a) is Choice:
+        return paths.cases(m, lambda each: unary(m, name, each), a)
+    if type(a) is Opaque:
+        return host.evaluate(m, getattr(operator, name), a)
+    result = numbers.unary(m, name, a) if _is_python_number(a) else _try(m, a, f"__{name}__")
+    if result is NotImplemented:
+        exceptions.fail(m, TypeError, f"bad operand type for {name}: '{m.describe(a)}'")
+    return result
+
+
+def truth(m: Machine, value: Value) -> Atom | bool:
+    if type(value) is Scalar:
+        test = decided(value.atom if value.atom.type == BOOL else NE(value.atom, 0))
+        return test.value if isinstance(test, Const) else test
+    if not isinstance(value, Abstract):
+        return bool(value)
+    if type(value) is Choice:
+        return truth(m, paths.cases(m, lambda each: boolean(truth(m, each)), value))
+    if type(value) is Opaque:
+        return host.coerced(value, BOOL)
+    method = objects.special(m, value, "__bool__") or objects.special(m, value, "__len__")
+    return truth(m, calls.call(m, method)) if method else True
+
+
+def boolean(test: Atom | bool) -> Value:
+    return test if isinstance(test, bool) else scalar(test)
+
+
+def negation(m: Machine, value: Value) -> Value:
+    test = truth(m, value)
+    return not test if isinstance(test, bool) else scalar(~test)
+
+
+def identical(m: Machine, a: Value, b: Value) -> Value:
+    """`a is b`."""
+    if Choice in (type(a), type(b)):
+        return paths.cases(m, lambda a, b: identical(m, a, b), a, b)
+    if Opaque in (type(a), type(b)):
+        if a is b or all(m.class_of(v) for v in (a, b)) and m.class_of(a) is not m.class_of(b):
+            return a is b
+        return host.evaluate(m, operator.is_, a, b, type=BOOL)
+    if m.class_of(a) is not m.class_of(b):
+        return False
+    if m.class_of(a) is bool:
+        return binary(m, "eq", a, b)
+    if type(a) is Array and (a.view or b.view):
+        return a is b
+    if type(a) in (Ref, Array):
+        return _same_object(m, getattr(a, "buffer", a), getattr(b, "buffer", b))
+    if type(a) is Function:
+        same_code = a.definition is b.definition
+        return same_code and all(
+            x is y or isinstance(x, Ref) and x == y for x, y in zip(a.captured, b.captured)
+        )
+    return a is b or not isinstance(a, Abstract | tuple) and key_of(a) == key_of(b)
+
+
+def _same_object(m: Machine, a: Ref, b: Ref) -> bool:
+    if a != b:
+        if a.address in m.state.shared and b.address in m.state.shared:
+            m.insist_on_identity(a)
+        first, second = m.outside.sources.get(a.address), m.outside.sources.get(b.address)
+        if first and second:
+            m.outside.guard(f"{first.label} is not {second.label}", first.code, " is not ", second.code)
+    return a == b
+
+
+def as_index(m: Machine, value: Value) -> Atom:
+    """An int that is to be used as an index, a count or an extent."""
+    if type(value) in (int, bool):
+        return numbers.as_type(m, value, INT)
+    if type(value) is Scalar and not value.atom.type.is_float:
+        return CAST(value.atom, dtype="int64")
+    if type(value) is Choice:
+        return as_index(m, paths.cases(m, lambda each: scalar(as_index(m, each)), value))
+    if type(value) is Opaque:
+        return host.coerced(value, INT)
+    if isinstance(value, int):
+        return as_index(m, int(value))
+    if type(value) in (Array, Ref) and (method := objects.special(m, value, "__index__")):
+        return as_index(m, calls.call(m, method))
+    exceptions.fail(m, TypeError, f"'{m.describe(value)}' object cannot be interpreted as an integer")
+
+
+def by_protocol(m: Machine, name: str, complaint: str, owner: Value, *args: Value) -> Value:
+    """`operator.name(owner, *args)`, for getitem, setitem, delitem and contains."""
+    if type(owner) is Choice:
+        return paths.cases(m, lambda each: by_protocol(m, name, complaint, each, *args), owner)
+    if type(owner) is Opaque:
+        return host.evaluate(m, getattr(operator, name), owner, *args)
+    if method := objects.special(m, owner, f"__{name}__"):
+        return calls.call(m, method, *args)
+    if name == "getitem" and not isinstance(owner, Abstract) and hasattr(owner, "__class_getitem__"):
+        return owner
+    exceptions.fail(m, TypeError, f"'{m.describe(owner)}' object {complaint}")
+
+
+def get_item(m: Machine, owner: Value, key: Value) -> Value:
+    if type(owner) is tuple and type(key) is int and -len(owner) <= key < len(owner):
+        return owner[key]
+    return by_protocol(m, "getitem", "is not subscriptable", owner, key)
+
+
+def set_item(m: Machine, owner: Value, key: Value, value: Value) -> None:
+    by_protocol(m, "setitem", "does not support item assignment", owner, key, value)
+
+
+def length(m: Machine, value: Value) -> Value:
+    if type(value) is Choice:
+        return paths.cases(m, lambda each: length(m, each), value)
+    if type(value) is Opaque:
+        return host.evaluate(m, len, value, type=INT)
+    if not isinstance(value, Abstract) and hasattr(type(value), "__len__"):
+        return len(value)
+    if method := objects.special(m, value, "__len__"):
+        return calls.call(m, method)
+    exceptions.fail(m, TypeError, f"object of type '{m.describe(value)}' has no len()")

@@ -1,0 +1,440 @@
+"""The one door to state outside the program: arguments, globals, cells, defaults and attributes.
+
+Each read is recorded as a step that the caller repeats at every call. A number or an array becomes an
+input of the IR; everything else is guarded. Objects are read lazily, so only what is used is guarded.
+"""
+
+from __future__ import annotations
+
+import builtins
+import enum
+import sys
+import types
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from adc.frontend.source import definition_of
+from adc.ir.builder import inside, parameter
+from adc.ir.code import Code, Named, attribute
+from adc.ir.nodes import Atom, Block, const
+from adc.ir.types import OBJECT, Type
+from adc.specializer import registry, tables
+from adc.specializer.heap import Box, Buffer, FixedList, Instance, Table
+from adc.specializer.inputs import Inputs, is_numeric
+from adc.specializer.machine import Machine
+from adc.specializer.quote import call, literal
+from adc.specializer.values import (
+    UNBOUND,
+    Array,
+    Cell,
+    Function,
+    Marker,
+    Namespace,
+    Opaque,
+    Ref,
+    Scalar,
+    Value,
+)
+
+_CONSTANTS = (
+    *(
+        type,
+        types.ModuleType,
+        types.BuiltinFunctionType,
+        np.ufunc,
+        np.dtype,
+        enum.Enum,
+        type(None),
+        type(...),
+    ),
+    *(
+        type(NotImplemented),
+        property,
+        staticmethod,
+        classmethod,
+        types.MemberDescriptorType,
+        registry.Intrinsic,
+        Marker,
+    ),
+    *(types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType, type(np.sum)),
+)
+_MAPPINGS = (dict, defaultdict, OrderedDict)
+
+
+@dataclass(frozen=True)
+class Source:
+    """How the caller gets hold of an object: as its `local`-th variable."""
+
+    local: int
+    label: str  # in the user's terms, such as params['rate']
+
+    @property
+    def code(self) -> Code:
+        return Code.of(self.local)
+
+
+class Step(NamedTuple):
+    """`local = code`; or, without a local, a guard: `code` has to be true."""
+
+    code: Code
+    local: int | None = None
+    reason: str = ""
+
+
+class Origin(NamedTuple):
+    instance: Any
+    source: Source | None
+
+
+class Outside:
+    """With `standalone` the program is to become a file: all but its arguments and the state of modules
+    is taken as fixed. An object without a source is taken as fixed too."""
+
+    def __init__(self, m: Machine, history: list[dict[str, Any]], standalone: bool):
+        self.m, self.standalone = m, standalone
+        self.block = Block()
+        self.inputs = Inputs(self, history)
+        self.labels: list[str] = []
+        self.steps: list[Step] = []
+        self.operands: list[Code] = []  # what the caller passes for each parameter of the block
+        self.constants: dict[int, Any] = {}  # the parameters that are a module's numbers, in a file
+        self.sources: dict[int, Source | None] = {}  # by address
+        self.objects: dict[int, Any] = {}
+        self.places: dict[int, tuple[Any, str]] = {}  # the owner and name of each global and class attribute
+        self._loaders: dict[int, Callable[[], Any]] = {}
+        self._contents: dict[int, Any] = {}
+        self._memo: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        if key not in self._memo:
+            self._memo[key] = make()
+        return self._memo[key]
+
+    def local(self, label: str) -> Source:
+        self.labels.append(label)
+        return Source(len(self.labels) - 1, label)
+
+    def read(self, code: Code, label: str) -> Source:
+        def record() -> Source:
+            self.steps.append(Step(code, len(self.labels)))
+            return self.local(label)
+
+        return self.once(code, record)
+
+    def guard(self, reason: str, *test: Any) -> None:
+        code = Code.of(*test)
+        self.once(("guard", code), lambda: self.steps.append(Step(code, None, reason)))
+
+    def guard_type(self, source: Source, cls: type) -> None:
+        self.guard(f"{source.label} is a {cls.__name__}", "type(", source.code, ") is ", Named(cls))
+
+    def input(self, operand: Code, type: Type, name: str) -> Atom:
+        self.operands.append(operand)
+        with inside(self.block):
+            return parameter(type, name)
+
+    def handle(self, source: Source) -> Atom:
+        """The object itself, for calls that are made at run time."""
+        return self.once(
+            ("handle", source), lambda: self.input(source.code, OBJECT, self.inputs.name(source))
+        )
+
+    def owns(self, address: int) -> bool:
+        return address in self._loaders
+
+    def content(self, address: int) -> Any:
+        """What an object held on entry."""
+        if address not in self._contents:
+            self._contents[address] = self._loaders[address]()
+        return self._contents[address]
+
+    def _object(
+        self, real: Any, source: Source | None, load: Callable[[], Any], kind: type[Ref] = Ref
+    ) -> Any:
+        def register() -> Ref:
+            address = self.m.new_address()
+            self._loaders[address], self.sources[address], self.objects[address] = load, source, real
+            return kind(address)
+
+        ref = self.once(("object", id(real)), register)
+        first = self.sources[ref.address]
+        if source and first and source != first:
+            self.guard(f"{source.label} is {first.label}", source.code, " is ", first.code)
+        return ref
+
+    def part(self, source: Source | None, spell: Callable[[Code], Code], suffix: str) -> Source | None:
+        return source and self.read(spell(source.code), source.label + suffix)
+
+    def field(self, source: Source | None, name: str) -> Source | None:
+        return self.part(source, lambda owner: attribute(owner, name), f".{name}")
+
+    def item(self, source: Source | None, key: Any) -> Source | None:
+        return self.part(source, lambda owner: Code.of(owner, "[", literal(key), "]"), f"[{key!r}]")
+
+    def root(self, known: Any, label: str) -> Source | None:
+        """A source for an object that is already guarded, to read what it holds."""
+        return None if self.standalone else self.read(Code.of(Named(known)), label)
+
+    def take(self, value: Any, source: Source | None, bare: bool = False) -> Value:
+        """The abstract value of an object. A `bare` int is expected to change from call to call."""
+        if source is None:
+            return self._take(value, None, False)
+        return self.once(("value", source), lambda: self._take(value, source, bare))
+
+    def _take(self, value: Any, source: Source | None, bare: bool) -> Value:
+        cls = type(value)
+        if cls in (int, float):
+            return self.inputs.number(value, source, bare) if source else value
+        if isinstance(value, np.generic) and is_numeric(value.dtype):
+            return self.inputs.number(value, source, bare) if source else Scalar(const(value), True)
+        if cls is types.FunctionType and not registry.implementation(value):
+            if function := self._function(value, source):
+                return function
+        if cls in (bool, str, bytes, range, np.str_):
+            if source:
+                self.guard_type(source, cls)
+                self.guard(f"{source.label} is {value!r:.60}", source.code, " == ", literal(value))
+            return value
+        importer = next((registry.IMPORTERS[c] for c in cls.__mro__ if c in registry.IMPORTERS), None)
+        if importer and not registry.implementation(value):
+            if (imported := importer(self.m, value, _Reader(self, value, source))) is not NotImplemented:
+                return imported
+        if isinstance(value, _CONSTANTS) or cls is types.FunctionType or registry.implementation(value):
+            if source:
+                self.guard(f"{source.label} is {value!r:.60}", source.code, " is ", literal(value))
+            return value
+        if source and not (self.standalone and isinstance(value, np.ndarray)):
+            self.guard_type(source, cls)
+        return self._container(value, source)
+
+    def _container(self, value: Any, source: Source | None) -> Value:
+        cls = type(value)
+        if cls is tuple or isinstance(value, tuple) and hasattr(cls, "_fields"):
+            return tuple.__new__(cls, self.items(value, source))
+        if cls is slice:
+            return slice(
+                *[self.take(getattr(value, n), self.field(source, n)) for n in ("start", "stop", "step")]
+            )
+        if cls is list:
+            load = lambda: (
+                source and self.inputs.long_list(value, source) or FixedList(self.items(value, source))
+            )
+            return self._object(value, source, load)
+        if cls in (*_MAPPINGS, set, frozenset):
+            return self._object(value, source, lambda: self._table(value, source))
+        if cls in (np.ndarray, np.memmap) and is_numeric(value.dtype):
+            fixed = lambda: Buffer(const(value), const(value).shape)
+            return Array(
+                self._object(value, source, (lambda: self.inputs.array(value, source)) if source else fixed)
+            )
+        if all(
+            base is object or not registry.is_foreign(base.__module__) or base.__module__ in ("abc", "typing")
+            for base in cls.__mro__
+        ):
+            return self._object(value, source, lambda: Instance(cls, {}, Origin(value, source)))
+        return Opaque(self.handle(source), cls) if source else value
+
+    def items(self, sequence: Any, source: Source | None) -> tuple[Value, ...]:
+        if source:
+            self.guard(
+                f"{source.label} has {len(sequence)} items", "len(", source.code, f") == {len(sequence)}"
+            )
+        return tuple(self.take(item, self.item(source, k)) for k, item in enumerate(sequence))
+
+    def _table(self, table: Any, source: Source | None) -> Table:
+        if source:
+            keys = Code.listing(map(literal, table))
+            self.guard(
+                f"{source.label} has the keys {list(table)!r:.80}", "list(", source.code, ") == [", keys, "]"
+            )
+        values = [
+            self.take(table[k], self.item(source, k)) if isinstance(table, dict) else None for k in table
+        ]
+        factory = (
+            self.take(table.default_factory, self.field(source, "default_factory"))
+            if type(table) is defaultdict
+            else None
+        )
+        return tables.of(self.m, type(table), zip([self.take(key, None) for key in table], values), factory)
+
+    def _function(self, function: Any, source: Source | None) -> Function | None:
+        code, names = function.__code__, function.__globals__
+        trusted = registry.is_library(names.get("__name__"))
+        if registry.is_foreign(names.get("__name__")) or not (
+            definition := definition_of(code, names, trusted)
+        ):
+            return None
+        if source and not self.standalone:
+            self.guard_type(source, types.FunctionType)
+            same = [
+                source.code,
+                ".__code__ is ",
+                Named(code),
+                " and ",
+                source.code,
+                ".__globals__ is ",
+                Named(names),
+            ]
+            self.guard(f"{source.label} is the same function", *same)
+        elif source:
+            self.guard(f"{source.label} is {function.__name__}", source.code, " is ", Named(function))
+        origin = None if self.standalone else source
+
+        def cell(name: str) -> Cell:
+            position = code.co_freevars.index(name)
+            real = function.__closure__[position]
+            return self._cell(real, self.item(self.field(origin, "__closure__"), position), name)
+
+        def default(name: str, holder: str, key: Any) -> tuple[str, Cell]:
+            def load() -> Box:
+                where = self.item(self.field(None if trusted else origin, holder), key)
+                return Box(self.take(getattr(function, holder)[key], where and Source(where.local, name)))
+
+            return name, self._object(self.once(("default", id(function), name), object), None, load, Cell)
+
+        given = range(-len(function.__defaults__ or ()), 0)
+        defaults = [default(definition.positional[k], "__defaults__", k) for k in given]
+        defaults += [default(name, "__kwdefaults__", name) for name in function.__kwdefaults__ or ()]
+        namespace = self.once(("namespace", id(names)), lambda: Namespace(names, trusted))
+        make = lambda: Function(
+            definition, namespace, tuple(map(cell, definition.free)), tuple(defaults), origin
+        )
+        return make() if source else self.once(("function", id(function)), lambda: (make(), function))[0]
+
+    def _cell(self, cell: types.CellType, source: Source | None, name: str) -> Cell:
+        def load() -> Box:
+            try:
+                value = cell.cell_contents
+            except ValueError:
+                if source:
+                    self.guard(f"{name} is not set", source.code, " == ", call(types.CellType))
+                return Box(UNBOUND)
+            return Box(self.take(value, source and self.read(attribute(source.code, "cell_contents"), name)))
+
+        return self._object(cell, source, load, Cell)
+
+    def variable(self, owner: dict[str, Any] | type, name: str, trusted: bool = False) -> Cell:
+        """A global of the module with this namespace, or an attribute of this very class."""
+        key = "variable", id(owner), name
+        if key not in self._memo:
+            ref = self._object(object(), None, lambda: Box(self._load_variable(owner, name, trusted)), Cell)
+            self._memo[key], self.places[ref.address] = ref, (owner, name)
+        return self._memo[key]
+
+    def _load_variable(self, owner: dict[str, Any] | type, name: str, trusted: bool) -> Value:
+        names = owner if isinstance(owner, dict) else vars(owner)
+        value = names.get(name, UNBOUND)
+        if self.standalone and not trusted and value is not UNBOUND:
+            return self._load_for_file(owner, name, value)
+        if trusted or self.standalone:
+            return value if value is UNBOUND else self.take(value, None)
+        table = self.once(("names", id(owner)), lambda: Named(names))
+        if value is UNBOUND:
+            self.guard(f"{name} is not defined", f"{name!r} not in ", table)
+            return value
+        return self.take(value, self.read(Code.of(table, f"[{name!r}]"), name))
+
+    def _load_for_file(self, owner: dict[str, Any] | type, name: str, value: Any) -> Value:
+        if type(value) in (int, float, np.float64) and name not in self.m.knowledge.known_inputs:
+            self.constants[len(self.operands)] = value
+            return self.inputs.unknown_number(value, Code.of(""), name, name)
+        if _is_fixed(value):
+            return self.take(value, None)
+        return self.take(value, self.read(attribute(self.holder(owner), name), name))
+
+    def holder(self, owner: dict[str, Any] | type) -> Code:
+        """The module or class that has these variables."""
+        return literal(
+            sys.modules.get(owner.get("__name__", ""), owner) if isinstance(owner, dict) else owner
+        )
+
+    def builtin(self, name: str) -> Value:
+        return getattr(builtins, name, UNBOUND)
+
+    def attribute(self, instance: Instance, name: str) -> Value:
+        """An instance's own attribute, or UNBOUND."""
+        if name in instance.attributes or not instance.origin:
+            return instance.attributes.get(name, UNBOUND)
+        real, source = instance.origin
+
+        def load() -> Value:
+            slot = getattr(instance.cls, name, None)
+            in_slot = isinstance(slot, types.MemberDescriptorType)
+            if hasattr(real, name) if in_slot else name in getattr(real, "__dict__", ()):
+                if (
+                    in_slot
+                    or not hasattr(slot, "__set__")
+                    and type(real).__getattribute__ is object.__getattribute__
+                ):
+                    return self.take(object.__getattribute__(real, name), self.field(source, name))
+                return self.take(vars(real)[name], self.item(self.field(source, "__dict__"), name))
+            if source and not self.standalone and (in_slot or hasattr(real, "__dict__")):
+                absent = (
+                    ["not hasattr(", source.code, f", {name!r})"]
+                    if in_slot
+                    else [f"{name!r} not in ", source.code, ".__dict__"]
+                )
+                self.guard(f"{source.label} has no attribute {name}", *absent)
+            return UNBOUND
+
+        return self.once(("attribute", id(real), name), load)
+
+    def completed(self, content: Any) -> Any:
+        """The content of an object, with every attribute that an instance from outside has."""
+        if type(content) is not Instance or not content.origin:
+            return content
+        real, source = content.origin
+        names = list(getattr(real, "__dict__", ()))
+        if source and hasattr(real, "__dict__"):
+            self.guard(
+                f"{source.label} has the attributes {names}", "list(", source.code, f".__dict__) == {names!r}"
+            )
+        for cls in reversed(content.cls.__mro__):
+            names += [
+                name for name, slot in vars(cls).items() if isinstance(slot, types.MemberDescriptorType)
+            ]
+        values = {name: self.attribute(content, name) for name in (*names, *content.attributes)}
+        return Instance(content.cls, {name: value for name, value in values.items() if value is not UNBOUND})
+
+    def fresh(self, value: Any) -> Value:
+        """The abstract value of an object that a folded call has just made."""
+        if isinstance(value, np.ndarray) and is_numeric(value.dtype):
+            return Array(self.m.allocate(Buffer(const(value), const(value).shape, value.flags.c_contiguous)))
+        if type(value) is list:
+            return self.m.allocate(FixedList(tuple(map(self.fresh, value))))
+        if type(value) is dict:
+            return self.m.allocate(tables.of(self.m, dict, map(self.fresh, value.items())))
+        if type(value) is tuple:
+            return tuple(map(self.fresh, value))
+        return self.take(value, None)
+
+
+@dataclass
+class _Reader:
+    """What an importer reads an object through."""
+
+    outside: Outside
+    value: Any
+    source: Source | None
+
+    def __call__(self, what: str | Callable[[Any], Any]) -> Value:
+        outside = self.outside
+        if self.source:
+            outside.guard_type(self.source, type(self.value))
+        if isinstance(what, str):
+            return outside.take(getattr(self.value, what), outside.field(self.source, what))
+        return outside.take(what(self.value), outside.part(self.source, lambda code: call(what, code), ""))
+
+
+def _is_fixed(value: Any) -> bool:
+    """Whether a file can do without importing this: it is code, or a constant through and through."""
+    if isinstance(value, tuple | frozenset):
+        return all(map(_is_fixed, value))
+    if getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False):
+        return all(_is_fixed(getattr(value, name)) for name in value.__dataclass_fields__)
+    code = isinstance(value, (*_CONSTANTS, types.FunctionType)) or hasattr(value, "__wrapped__")
+    return code or isinstance(value, int | float | complex | str | bytes | range | slice | np.generic)

@@ -1,0 +1,127 @@
+"""Specializes one call into a closed block, with the Python that has to run before and after it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from adc.errors import Span
+from adc.ir.builder import child_block, cursor, inside
+from adc.ir.code import Code
+from adc.ir.flow import free_vars
+from adc.ir.nodes import Block
+from adc.optimize import optimize
+from adc.specializer import calls, commits, paths, registry
+from adc.specializer.knowledge import Knowledge, Restart
+from adc.specializer.machine import Machine
+from adc.specializer.outside import Outside, Step
+from adc.specializer.quote import Quoter
+
+RESULTS = 1 << 24  # in an epilogue, operand RESULTS + k is the block's k-th result; those below are locals
+_MOST_ATTEMPTS = 300
+_RECURSION_LIMIT = 30_000
+
+
+@dataclass
+class Call:
+    """`operator(subject, options, *args, **kwargs)`. The operator and its options are fixed."""
+
+    operator: Callable[..., Any]
+    subject: Any
+    options: Any
+    args: Sequence[Any]
+    kwargs: dict[str, Any]
+    names: Sequence[str]  # of the subject, then of each of `args`
+    at: Span | None
+
+
+@dataclass
+class Program:
+    """Its first locals are the subject and the arguments."""
+
+    block: Block
+    labels: list[str]
+    steps: list[Step]
+    operands: list[Code]  # one for each parameter of the block
+    constants: dict[int, Any]
+    epilogue: list[Code]
+    seen: dict[str, Any]
+    shape: tuple[int, tuple[str, ...]]  # of the call: how many positional arguments, and which keywords
+
+
+def specialize(call: Call, history: list[dict[str, Any]], standalone: bool = False) -> Program:
+    registry.load_deferred()
+    knowledge, limit, span = Knowledge(), sys.getrecursionlimit(), cursor.span
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        for _ in range(_MOST_ATTEMPTS):
+            m = Machine(knowledge)
+            m.outside = Outside(m, history, standalone)
+            knowledge.causes, cursor.span = {}, call.at
+            try:
+                with inside(m.outside.block):
+                    return _attempt(m, call)
+            except Restart:
+                pass
+        raise m.error(
+            "too much of this program has to be known when it is compiled", "Hold its numbers in arrays."
+        )
+    finally:
+        sys.setrecursionlimit(limit)
+        cursor.span = span
+
+
+def _attempt(m: Machine, call: Call) -> Program:
+    outside = m.outside
+    subject, *sources = [outside.local(name) for name in (*call.names, *call.kwargs)]
+    cursor.block = body = child_block()
+    function = outside.take(call.subject, None if outside.standalone else subject)
+    values = [
+        outside.take(value, source, bare=True)
+        for value, source in zip([*call.args, *call.kwargs.values()], sources)
+    ]
+    args = [function, outside.take(call.options, None), *values[: len(call.args)]]
+    try:
+        result = calls.apply(
+            m, outside.take(call.operator, None), args, dict(zip(call.kwargs, values[len(call.args) :]))
+        )
+        epilogue = _epilogue(m, body, result)
+    except paths.Unreachable:
+        epilogue = [Code.of("return None")]  # it always raises
+    outside.block.ops += body.ops
+    outside.block.results = body.results
+    with inside(None):  # type: ignore[arg-type]
+        block = optimize(outside.block)
+    params, block.params = block.params, []
+    used = free_vars(block)
+    kept = [k for k, param in enumerate(params) if param in used]
+    block.params = [params[k] for k in kept]
+    operands = [outside.operands[k] for k in kept]
+    constants = {position: outside.constants[k] for position, k in enumerate(kept) if k in outside.constants}
+    steps = _needed(outside.steps, [*operands, *epilogue])
+    shape = len(call.args), tuple(call.kwargs)
+    return Program(block, outside.labels, steps, operands, constants, epilogue, outside.inputs.seen, shape)
+
+
+def _epilogue(m: Machine, body: Block, result: Any) -> list[Code]:
+    quoter = Quoter(m, lambda source: source.code, RESULTS)
+    writes = list(commits.writes(m))
+    *values, returned = quoter.all([*[value for _, value, _ in writes], result])
+    body.results = paths.finish(m, body, quoter.atoms)
+    return [
+        *[Code.of(before, value, after) for (before, _, after), value in zip(writes, values)],
+        Code.of("return ", returned),
+    ]
+
+
+def _needed(steps: list[Step], users: list[Code]) -> list[Step]:
+    """The guards, and the reads that something uses."""
+    used = {part for code in users for part in code.parts}
+    kept = []
+    for step in reversed(steps):
+        if step.local is None or step.local in used:
+            kept.append(step)
+            used.update(step.code.parts)
+    return kept[::-1]

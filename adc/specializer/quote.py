@@ -1,0 +1,320 @@
+"""Spells an abstract value as a Python expression over IR values, to hand it back to Python."""
+
+from __future__ import annotations
+
+import functools
+import math
+import types
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from adc.frontend.source import code_of
+from adc.ir.code import Code, Named, attribute
+from adc.ir.nodes import Atom, Const
+from adc.ir.types import OBJECT
+from adc.primitives.arithmetic import EQ
+from adc.primitives.checks import HOST
+from adc.primitives.lists import LIST_TO_ARRAY
+from adc.specializer import arrays, growable
+from adc.specializer.heap import Box, FixedList, GrowableList, Instance, Table
+from adc.specializer.values import (
+    UNBOUND,
+    Abstract,
+    Array,
+    Cell,
+    Choice,
+    Function,
+    Opaque,
+    Partial,
+    Range,
+    Ref,
+    Scalar,
+    Value,
+    class_of_number,
+    parts_of,
+    rebuild,
+)
+
+if TYPE_CHECKING:
+    from adc.specializer.machine import Machine
+
+
+def with_attributes(instance, attributes):  # type: ignore[no-untyped-def]  # pasted into generated files
+    for name, value in attributes.items():
+        object.__setattr__(instance, name, value)
+    return instance
+
+
+def _closure(
+    code: types.CodeType, names: dict[str, Any], cells: dict[str, Any], defaults: dict[str, Any]
+) -> Any:
+    function = types.FunctionType(code, names, closure=tuple(cells[name] for name in code.co_freevars))
+    positional = code.co_varnames[: code.co_argcount]
+    function.__defaults__ = tuple(defaults[name] for name in positional if name in defaults) or None
+    function.__kwdefaults__ = {
+        name: value for name, value in defaults.items() if name not in positional
+    } or None
+    return function
+
+
+def literal(value: Any) -> Code:
+    if value is None or value is ... or type(value) in (bool, str, bytes):
+        return Code.of(repr(value))
+    if type(value) in (int, float):
+        finite = type(value) is int or math.isfinite(value)
+        return (
+            Code.of(f"({value!r})" if value < 0 else repr(value)) if finite else Code.of(f"float('{value}')")
+        )
+    return Code.of(Named(value))
+
+
+def call(function: Any, *args: Code) -> Code:
+    return Code.of(Named(function), "(", Code.listing(args), ")")
+
+
+def mapping(items: Iterable[tuple[Code, Code]]) -> Code:
+    return Code.of("{", Code.listing(Code.of(key, ": ", value) for key, value in items), "}")
+
+
+class Quoter:
+    """`outside` spells an object that came from outside, if it is to keep its identity."""
+
+    def __init__(self, m: Machine, outside: Callable[[Any], Code | None] | None = None, first: int = 0):
+        self.m, self.outside, self.first = m, outside or self._as_input, first
+        self.atoms: list[Atom] = []
+        self.has_mutable = False
+        self._names: dict[Any, str] = {}
+        self._reused: set[Any] = set()
+
+    def _as_input(self, source: Any) -> Code | None:
+        return self.operand(self.m.outside.handle(source)) if source else None
+
+    def operand(self, atom: Atom) -> Code:
+        if isinstance(atom, Const) and not atom.type.ndim:
+            return literal(atom.value)
+        self.atoms.append(atom)
+        return Code.of(self.first + len(self.atoms) - 1)
+
+    def code(self, value: Value) -> Code:
+        return self.all([value])[0]
+
+    def all(self, values: Iterable[Value]) -> list[Code]:
+        """Expressions to be evaluated in order, in one scope."""
+        values, emitted = list(values), len(self.atoms)
+        codes = [self.spell(value) for value in values]
+        if self._reused:  # spell them again, now naming the objects that turned out to be shared
+            del self.atoms[emitted:]
+            self._names.clear()
+            codes = [self.spell(value) for value in values]
+        return codes
+
+    def _once(
+        self, key: Any, make: Callable[[], Code], fill: Callable[[Code], Code] = lambda made: made
+    ) -> Code:
+        """An object that may be reached again, even from inside itself."""
+        if key in self._names:
+            self._reused.add(key)
+            return Code.of(self._names[key])
+        name = self._names[key] = f"shared_{len(self._names)}"
+        return fill(Code.of(f"({name} := ", make(), ")") if key in self._reused else make())
+
+    def _items(self, items: Iterable[Value]) -> Code:
+        return Code.listing(map(self.spell, items))
+
+    def spell(self, value: Value) -> Code:
+        if type(value) is tuple:
+            return Code.of("(", self._items(value), ",)" if len(value) == 1 else ")")
+        if isinstance(value, tuple):
+            return Code.of(Named(type(value)), "._make([", self._items(value), "])")
+        if type(value) is slice:
+            return call(slice, self._items(parts_of(value)))
+        if not isinstance(value, Abstract):
+            return literal(value)
+        if type(value) is Scalar:
+            return call(class_of_number(value), self.operand(value.atom))
+        if type(value) is Opaque:
+            return self.operand(value.atom)
+        if type(value) is Array:
+            return self._array(value)
+        if isinstance(value, Ref):
+            return self._object(value)
+        if type(value) is Choice:
+            *others, code = [self._alone(option) for option in value.options]
+            for k, other in enumerate(others):
+                code = Code.of("(", other, " if ", self.operand(EQ(value.tag, k)), " else ", code, ")")
+            return code
+        if type(value) is Range:
+            return call(range, self._items([value.start, value.stop, value.step]))
+        if type(value) is Function:
+            return value.origin and self.outside(value.origin) or self._function(value)
+        if type(value) is Partial:
+            keywords = mapping((literal(name), self.spell(each)) for name, each in value.keywords)
+            return call(
+                functools.partial, self._items([value.function, *value.args]), Code.of("**", keywords)
+            )
+        if type(value) in (FixedList, GrowableList, Table):
+            return self.contents(value)  # type: ignore[arg-type]
+        if hasattr(value, "quoted"):
+            return value.quoted(self)
+        raise self._unquotable(value)
+
+    def _alone(self, value: Value) -> Code:
+        """For an expression that may not be evaluated, so that later ones cannot rely on its names."""
+        known = set(self._names)
+        code = self.spell(value)
+        for key in self._names.keys() - known:
+            self._names[object()] = self._names.pop(key)
+        return code
+
+    def _unquotable(self, value: Value) -> Exception:
+        return self.m.error(
+            f"a {self.m.describe(value)} cannot be passed out of compiled code",
+            "Turn it into a list or an array first.",
+        )
+
+    def _array(self, array: Array) -> Code:
+        self.has_mutable = True
+
+        def make() -> Code:
+            data = arrays.read(self.m, array)
+            return (
+                self.operand(data)
+                if data.type.ndim
+                else call(np.array, self.operand(data), literal(data.type.dtype))
+            )
+
+        return make() if array.view else self._original(array.buffer) or self._once(array.buffer, make)
+
+    def _original(self, ref: Ref) -> Code | None:
+        source = self.m.outside.sources.get(ref.address)
+        # A call in the middle of the program has to see writes that have not been committed.
+        current = self.outside != self._as_input or ref.address not in self.m.state.heap
+        return self.outside(source) if source and current else None
+
+    def _object(self, ref: Ref) -> Code:
+        self.has_mutable = True
+        if original := self._original(ref):
+            return original
+        content = self.m.outside.completed(self.m.load(ref))
+        if type(content) is Box:
+            filled = lambda cell: call(
+                with_attributes, cell, self._attributes({"cell_contents": content.value})
+            )
+            return self._once(ref, lambda: call(types.CellType), filled)
+        if type(content) is Instance:
+            return self._instance(ref, content)
+        if type(content) not in (FixedList, GrowableList, Table):
+            raise self._unquotable(ref)
+        return self._once(ref, lambda: self.contents(content))
+
+    def contents(self, content: FixedList | GrowableList | Table) -> Code:
+        if isinstance(content, FixedList):
+            return Code.of("[", self._items(content.items), "]")
+        if isinstance(content, GrowableList):
+            return self._growable(content)
+        if issubclass(content.cls, set | frozenset):
+            return call(
+                content.cls, Code.of("[", self._items(key for key, _ in content.entries.values()), "]")
+            )
+        items = mapping((self.spell(key), self.spell(value)) for key, value in content.entries.values())
+        factory = [self.spell(content.factory)] if content.cls is defaultdict else []
+        return items if content.cls is dict else call(content.cls, *factory, items)
+
+    def _growable(self, content: GrowableList) -> Code:
+        columns = iter(content.columns)
+        index = f"k{len(self.atoms)}"
+
+        def spell(layout: growable.Layout) -> Code:
+            if isinstance(layout, growable.Number):
+                cls = class_of_number(Scalar(Const(0, (column := next(columns)).type.element), layout.numpy))
+                return call(cls, Code.of(self.operand(LIST_TO_ARRAY(column)), f"[{index}]"))
+            if isinstance(layout, growable.Block):
+                extents = [
+                    spell(growable.Number("int64", False)) if n is None else self.operand(n)
+                    for n in layout.shape
+                ]
+                flat, starts = map(self.operand, growable.flattened(content, next(columns), layout))
+                return Code.of(
+                    flat,
+                    "[",
+                    starts,
+                    f"[{index}]:",
+                    starts,
+                    f"[{index} + 1]].reshape([",
+                    Code.listing(extents),
+                    "])",
+                )
+            if isinstance(layout, growable.Tagged):
+                tag = spell(growable.Number("int64", False))
+                return Code.of(
+                    *[
+                        part
+                        for k, o in enumerate(layout.options)
+                        for part in ("(", spell(o), " if ", tag, f" == {k} else ")
+                    ],
+                    "None",
+                    ")" * len(layout.options),
+                )
+            if isinstance(layout, growable.Constant):
+                return literal(layout.value)
+            like = rebuild(layout.like, [_Spelled(spell(field)) for field in layout.fields])
+            return self._alone(self.m.allocate(like) if layout.in_heap else like)
+
+        item = spell(content.layout)
+        return Code.of("[", item, f" for {index} in range(", self.operand(growable.length(content)), ")]")
+
+    def _attributes(self, attributes: dict[str, Value]) -> Code:
+        return mapping(
+            (literal(name), self.spell(value)) for name, value in attributes.items() if value is not UNBOUND
+        )
+
+    def _instance(self, ref: Ref, content: Instance) -> Code:
+        cls, attributes = content.cls, dict(content.attributes)
+        if hasattr(cls, "stands_for"):
+            return call(cls.export, *map(self.spell, attributes.values()))  # type: ignore[attr-defined]
+        if issubclass(cls, BaseException):
+            args = list(map(self.spell, attributes.pop("args", ())))
+            if not attributes and not isinstance(cls.__init__, types.FunctionType):
+                return call(cls, *args)
+            make = Code.of(attribute(literal(cls), "__new__"), "(", Code.listing([literal(cls), *args]), ")")
+        else:
+            make = Code.of("object.__new__(", literal(cls), ")")
+        return self._once(
+            ref, lambda: make, lambda made: call(with_attributes, made, self._attributes(attributes))
+        )
+
+    def _function(self, function: Function) -> Code:
+        def cell(value: Value) -> Code:
+            return self.spell(value) if type(value) is Cell else call(types.CellType, self.spell(value))
+
+        cells = mapping(
+            (literal(name), cell(v)) for name, v in zip(function.definition.free, function.captured)
+        )
+        defaults = {name: self.m.load(v).value if type(v) is Cell else v for name, v in function.defaults}
+        code, names = literal(code_of(function.definition)), literal(function.namespace.names)
+        return call(_closure, code, names, cells, self._attributes(defaults))
+
+
+class _Spelled(Abstract):
+    def __init__(self, code: Code):
+        self.code = code
+
+    def quoted(self, quoter: Quoter) -> Code:
+        return self.code
+
+
+def text(m: Machine, function: Callable[..., str], *values: Value) -> Value:
+    """A string made by a function that only looks at its arguments; at run time, unless they are known."""
+    quoter = Quoter(m)
+    code = call(function, *quoter.all(values))
+    if not quoter.atoms:
+        return code.function(0)()
+    (made,) = HOST(*quoter.atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), impure=False, sink=True)
+    return Opaque(made, str)
+
+
+def formatted(m: Machine, template: str, *values: Value) -> Value:
+    return text(m, str.format, template, *values)

@@ -1,0 +1,234 @@
+"""Recursion. While known values decide it, it is unfolded. Once the data does, it becomes a `rec`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from adc.ir import control
+from adc.ir.builder import append, child_block, cursor, inside
+from adc.ir.nodes import Atom, Block, Var
+from adc.specializer import calls, exceptions, paths
+from adc.specializer.heap import Buffer, FixedList, GrowableList, State
+from adc.specializer.join import Join, Unjoinable, filler, placeholder, varying_axes
+from adc.specializer.knowledge import Cause, try_to_know
+from adc.specializer.machine import Activation, Machine
+from adc.specializer.paths import Path, Unreachable
+from adc.specializer.values import Array, Choice, Function, Ref, Value, is_number, key_of, parts_of
+
+_MOST_UNFOLDINGS = 100
+_MOST_NESTED_OPERATORS = 12
+_MOST_PASSES = 30
+
+
+class _NewShapeOfCall(BaseException):
+    def __init__(self, recursion: _Recursion):
+        self.recursion = recursion
+
+
+@dataclass(eq=False)
+class _Recursion:
+    site: Hashable
+    home: Block
+    examples: list[Path]  # calls, each with (function, variables) as its value
+    body: Block = None  # type: ignore[assignment]
+    entry: Join = None  # type: ignore[assignment]
+    returns: list[Path] = field(default_factory=list)  # each with (result, objects written) as its value
+    exit: Join | None = None
+    written: tuple[int, ...] = ()
+
+    def is_local(self, var: Var) -> bool:
+        return var.block is None or not self.home.within(var.block)
+
+
+def _resembles(m: Machine, old: Value, new: Value, depth: int = 0) -> bool:
+    """Whether two sets of arguments differ only in their numbers, so that unfolding gets no further."""
+    if (
+        old is new
+        or is_number(old)
+        and is_number(new)
+        or isinstance(old, Atom)
+        or Choice in (type(old), type(new))
+    ):
+        return True
+    if type(old) is Array and type(new) is Array:
+        return True
+    if isinstance(old, Ref) and isinstance(new, Ref):
+        if old == new:
+            return True
+        if depth > 20 or not all(m.outside.owns(r.address) or r.address in m.state.heap for r in (old, new)):
+            return False
+        old, new = m.outside.completed(m.load(old)), m.outside.completed(m.load(new))
+        if GrowableList in (type(old), type(new)) or type(old) is Buffer:
+            return True
+        if type(old) is FixedList and type(new) is FixedList and len(old.items) < len(new.items):
+            return True
+    same_kind = key_of(old) == key_of(new)
+    return same_kind and all(_resembles(m, a, b, depth + 1) for a, b in zip(parts_of(old), parts_of(new)))
+
+
+def call(m: Machine, function: Function, variables: dict[str, Value]) -> Value:
+    definition = function.definition
+    callers = [frame for frame in m.active if frame.function.definition is definition]
+    if callers and definition not in m.knowledge.unfolded:
+        arguments = (function, *variables.values())
+        callers[0].unfoldings += 1
+        for frame in callers:
+            undecided = frame.block is not cursor.block
+            if (undecided or frame.recursion or callers[0].unfoldings > _MOST_UNFOLDINGS) and _resembles(
+                m, frame.arguments, arguments
+            ):
+                if frame.operators_open < m.operators_open:
+                    _through_operator(m, frame, len(callers))
+                elif frame.recursion:
+                    return _recur(m, frame.recursion, function, variables)
+                else:
+                    m.decide(m.knowledge.recursive, _site(m, frame.caller, frame.called_at, definition))
+    if m.knowledge.recursive and definition not in m.knowledge.unfolded:
+        if (site := _site(m, m.frame, m.node, definition)) in m.knowledge.recursive:
+            return _define(m, function, variables, site)
+    return calls.unfold(m, function, variables, operators_open=m.operators_open)
+
+
+def _site(m: Machine, frame: Activation | None, node: Any, definition: Any) -> Hashable:
+    site = [definition, node]
+    while frame:
+        site.append(frame.called_at)
+        frame = frame.caller
+    return tuple(site)
+
+
+def _through_operator(m: Machine, outer: Activation, depth: int) -> None:
+    """Each level adds an order of differentiation, so the depth has to be known."""
+    block, tests = cursor.block, []
+    while block is not outer.block and block.parent:
+        block = block.parent
+        tests += m.forks[block].args if block in m.forks else ()
+    if tests:
+        try_to_know(m, tests)
+        if depth > _MOST_NESTED_OPERATORS // 2:
+            raise m.error(
+                "this recursion takes a derivative at each level, and the data decides how deep it goes",
+                "Make the order of differentiation an int argument or a constant.",
+            )
+
+
+def _as_path(m: Machine, value: Value) -> Path:
+    return Path(cursor.block, State([], dict(m.state.heap), dict(m.state.shared)), value)
+
+
+def _recur(m: Machine, rec: _Recursion, function: Function, variables: dict[str, Value]) -> Value:
+    this = _as_path(m, (function, tuple(sorted(variables.items()))))
+    entry = Join(m, [*rec.examples, this], rec.site, rec.is_local, placeholder)
+    if entry.signature != rec.entry.signature:
+        rec.examples.append(Path(child_block(), this.state, this.value))
+        raise _NewShapeOfCall(rec)
+    if rec.exit is None:
+        raise Unreachable  # until some path is seen to return
+    args = [slot[-1] or filler(param) for slot, param in zip(entry.slots, rec.body.params)]
+    outs = control.recur(rec.body, args, [next(filter(None, slot)).type for slot in rec.exit.slots])
+    return _after_call(m, rec, entry, -1, outs)
+
+
+def _after_call(m: Machine, rec: _Recursion, entry: Join, caller: int, outs: list[Atom]) -> Value:
+    """Bring the result and the callee's writes into the caller's state, under the caller's addresses."""
+    assert rec.exit
+    ours = {inner: theirs[caller] for inner, theirs in zip(rec.entry.objects.values(), entry.objects)}
+    results = dict(zip(rec.exit.made, outs))
+    rename = lambda address: address if m.outside.owns(address) else ours.get(address) or m.new_address()
+    template = Path(cursor.block, rec.exit.state, rec.exit.value)
+    after = Join(m, [template], rec.site, rec.is_local, lambda atoms, name: results[atoms[0]], rename=rename)  # type: ignore[index]
+    for address in rec.written:
+        m.insist_on_identity(Ref(rename(address)))
+    m.state.heap.update(after.state.heap)
+    m.state.shared.update(after.state.shared)
+    m.held.append(after.value)
+    return after.value[0]
+
+
+def _define(m: Machine, function: Function, variables: dict[str, Value], site: Hashable) -> Value:
+    state, parked, frame, held = m.state, list(m.parked), m.frame, m.held
+    rec = _Recursion(site, cursor.block, [_as_path(m, (function, tuple(sorted(variables.items()))))])
+    cause = Cause(m.knowledge.unfolded, function.definition, 1000)
+    try:
+        for _ in range(_MOST_PASSES):
+            m.parked, m.frame, m.held = list(parked), frame, []
+            try:
+                if _settles(m, rec, state, cause):
+                    break
+            except _NewShapeOfCall as new:
+                if new.recursion is not rec:
+                    raise
+                rec.entry = None  # type: ignore[assignment]
+        else:
+            raise Unjoinable("the structure of its arguments or results keeps changing")
+    except Unjoinable as problem:
+        m.decide(m.knowledge.unfolded, function.definition)
+        raise m.error(
+            f"in the recursion of `{function.definition.name}`, {problem}", "Keep the same structure."
+        ) from None
+    finally:
+        m.held = held
+    cursor.block, m.state, m.parked = rec.home, state, parked
+    inits = [slot[0] for slot in rec.entry.slots]
+    op = append(control.REC, inits, {}, control.opaque([a.type for a in rec.body.results]), [rec.body])  # type: ignore[arg-type]
+    m.knowledge.causes.update(dict.fromkeys(op.outs, Cause(cause.decisions, cause.decision, 1000, op.args)))
+    if rec.exit is None:
+        exceptions.fail(m, RecursionError, "maximum recursion depth exceeded")
+    return _after_call(m, rec, rec.entry, 0, list(op.outs))
+
+
+def _start(m: Machine, rec: _Recursion, cause: Cause) -> None:
+    """Make a body whose parameters cover every call seen so far."""
+
+    def parameter(atoms: list[Atom | None], name: str) -> Var:
+        varying = varying_axes(atoms)
+        if atoms[0] is None:
+            with inside(rec.home):
+                atoms[0] = filler(next(filter(None, atoms)))
+        param = control.carried_parameter(atoms[0], name, varying)  # type: ignore[arg-type]
+        m.knowledge.causes[param] = Cause(cause.decisions, cause.decision, cause.size, (atoms[0],))  # type: ignore[arg-type]
+        return param
+
+    with inside(Block(rec.home)) as rec.body:
+        rec.entry = Join(m, rec.examples, rec.site, rec.is_local, parameter)
+    rec.returns, rec.exit, rec.written = [], None, ()
+
+
+def _settles(m: Machine, rec: _Recursion, caller: State, cause: Cause) -> bool:
+    """Specialize the body once more. Gives whether its results had the shape that its calls assumed."""
+    if rec.entry is None:
+        _start(m, rec, cause)
+    body, entry = rec.body, rec.entry
+    prologue, memo = list(body.ops), dict(body.memo)
+    function, variables = entry.value
+    cursor.block = body
+    m.state = State([{} for _ in caller.frames], dict(entry.state.heap), dict(entry.state.shared))
+    # These keep their addresses, so that the caller can tell what has become of them.
+    m.held = [Ref(address) for address in entry.state.heap]
+    try:
+        with paths.handling(m, exceptions.Barrier("the recursive function")):
+            result = calls.unfold(
+                m, function, dict(variables), recursion=rec, operators_open=m.operators_open
+            )
+    except Unreachable:
+        return rec.exit is None
+    heap = m.state.heap
+    existing = [a for a in heap if a in entry.state.heap or m.outside.owns(a)]
+    written = tuple(sorted({*rec.written, *[a for a in existing if heap[a] is not entry.state.heap.get(a)]}))
+    if written != rec.written:
+        rec.written, rec.exit = written, None
+        rec.returns = [Path(p.block, p.state, (p.value[0], tuple(map(Ref, written)))) for p in rec.returns]
+    this = _as_path(m, (result, tuple(map(Ref, written))))
+    # Outside objects that the recursion leaves alone are not its results.
+    this.state.heap = {a: c for a, c in heap.items() if not m.outside.owns(a) or a in written}
+    exit = Join(m, [*rec.returns, this], rec.site, rec.is_local, placeholder)
+    if rec.exit and exit.signature == rec.exit.signature:
+        body.results = paths.finish(
+            m, body, [slot[-1] or filler(next(filter(None, slot))) for slot in exit.slots]
+        )
+        return True
+    rec.returns.append(Path(child_block(), this.state, this.value))
+    rec.exit, body.ops, body.memo = exit, prologue, memo
+    return False

@@ -1,0 +1,44 @@
+"""The keys of dicts and sets, which have to be known."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING
+
+from adc.specializer.heap import Instance, Table
+from adc.specializer.knowledge import known
+from adc.specializer.values import Abstract, Choice, Function, Ref, Scalar, Value
+
+if TYPE_CHECKING:
+    from adc.specializer.machine import Machine
+
+
+def hashable(m: Machine, key: Value) -> Hashable:
+    """A stand-in that is equal for equal keys."""
+    if isinstance(key, tuple):
+        return tuple(hashable(m, item) for item in key)
+    if not isinstance(key, Abstract):
+        return key
+    if type(key) is Scalar:
+        return known(m, key, "the key of a dict or a set")
+    if type(key) is Choice:
+        return hashable(m, key.options[known(m, key.tag, "the key of a dict or a set")])
+    if type(key) is Function:
+        return key.definition, key.captured
+    content = m.content(key)
+    if type(content) is Table and content.cls is frozenset:
+        return frozenset(content.entries)
+    if type(content) is Instance and content.cls.__eq__ is object.__eq__:
+        return Ref(key.address)  # type: ignore[attr-defined]
+    if type(content) is Instance and dataclasses.is_dataclass(content.cls) and content.cls.__hash__:
+        names = [field.name for field in dataclasses.fields(content.cls) if field.compare]
+        return content.cls, *[hashable(m, m.outside.attribute(content, name)) for name in names]
+    raise m.error(
+        f"a {m.describe(key)} cannot be the key of a dict or a set here",
+        "Use strings, ints, enums, frozen dataclasses or tuples of those.",
+    )
+
+
+def of(m: Machine, cls: type, items: Iterable[tuple[Value, Value]], factory: Value = None) -> Table:
+    return Table(cls, {hashable(m, key): (key, value) for key, value in items}, factory)

@@ -1,0 +1,228 @@
+"""Takes a value apart into its real numbers and the structure around them, for the derivative operators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from adc.ir.nodes import Atom
+from adc.primitives.arithmetic import CAST, NE
+from adc.primitives.arrays import SHAPED
+from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY
+from adc.specializer import arrays, calls, exceptions, growable, iteration
+from adc.specializer.heap import FixedList, GrowableList, Instance, Table
+from adc.specializer.knowledge import known
+from adc.specializer.machine import Machine
+from adc.specializer.values import (
+    Array,
+    Choice,
+    Ref,
+    Value,
+    atom_of,
+    dtype_of,
+    is_number,
+    is_numpy,
+    parts_of,
+    rebuild,
+    scalar,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Real:
+    is_array: bool
+    numpy: bool = True
+    c_order: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Other:
+    """A leaf that has no derivative."""
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    like: Value
+    children: tuple[Tree, ...]
+    in_heap: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """A growable list. Its float columns are real leaves, and each other column is an Other."""
+
+    layout: Any
+    real: tuple[bool, ...]
+
+
+Tree = Real | Other | Node | Columns
+
+
+class Flattened:
+    """With `ints_are_real`, ints in a list of numbers count as real, and all do if there is no float."""
+
+    def __init__(self, m: Machine, value: Value, ints_are_real: bool = False, fixed_lists: bool = False):
+        self.m, self._lists, self._fixed_lists = m, ints_are_real, fixed_lists
+        self.atoms: list[Atom] = []
+        self.others: list[Value] = []
+        self.tree = self._visit(value, False, ())
+        if ints_are_real and not self.atoms:
+            self.others = []
+            self.tree = self._visit(value, True, ())
+
+    def _visit(self, value: Value, ints: bool, ancestors: tuple[Ref, ...]) -> Tree:
+        m = self.m
+        if type(value) is Choice:
+            value = value.options[known(m, value.tag, "the structure of a value that is differentiated")]
+        if is_number(value) or type(value) is Array:
+            dtype = dtype_of(value) if is_number(value) else arrays.dtype(m, value)
+            if dtype[0] == "f" or ints and dtype != "bool":
+                atom = atom_of(value) if is_number(value) else arrays.read(m, value)
+                self.atoms.append(atom if dtype[0] == "f" else CAST(atom, dtype="float64"))
+                return (
+                    Real(False, is_numpy(value))
+                    if is_number(value)
+                    else Real(True, True, arrays.is_c_ordered(m, value))
+                )
+        like = m.outside.completed(m.load(value)) if type(value) is Ref else value
+        if type(like) is GrowableList:
+            if not self._fixed_lists:
+                return self._columns(like, ints)
+            like = FixedList(tuple(iteration.items_of(m, value)))
+        if (
+            not isinstance(like, tuple | FixedList | Instance | Table)
+            or value in ancestors[-50:]
+            and type(value) is Ref
+        ):
+            if type(like) is Instance:
+                raise m.error(
+                    f"a differentiated `{like.cls.__name__}` refers to itself",
+                    "Differentiate its numbers instead.",
+                )
+            self.others.append(value)
+            return Other()
+        ancestors += (value,) if type(value) is Ref else ()
+        children = _children(like)
+        ints = ints or self._lists and type(like) is FixedList and all(map(is_number, children))
+        return Node(
+            like, tuple(self._visit(child, ints, ancestors) for child in children), type(value) is Ref
+        )
+
+    def _columns(self, content: GrowableList, ints: bool) -> Columns:
+        if (ints or self._lists) and content.layout == growable.Number("int64", False):
+            column = ARRAY_TO_LIST(CAST(LIST_TO_ARRAY(content.columns[0]), dtype="float64"))
+            content = GrowableList(growable.Number("float64", False), (column,))
+        for column in content.columns:
+            (self.atoms if column.type.is_float else self.others).append(column)
+        return Columns(content.layout, tuple(column.type.is_float for column in content.columns))
+
+
+def _children(like: Value) -> Sequence[Value]:
+    if type(like) is Table:
+        return [value for _, value in like.entries.values()]
+    return like.items if type(like) is FixedList else parts_of(like)
+
+
+def _with_children(like: Value, children: list[Value]) -> Value:
+    if type(like) is Table:
+        return replace(
+            like, entries={h: (key, child) for (h, (key, _)), child in zip(like.entries.items(), children)}
+        )
+    return FixedList(tuple(children)) if type(like) is FixedList else rebuild(like, children)
+
+
+def leaf(m: Machine, like: Real, atom: Atom) -> Value:
+    return arrays.new(m, atom, like.c_order) if like.is_array or atom.type.ndim else scalar(atom, like.numpy)
+
+
+def build(m: Machine, tree: Tree, real: Callable[[Real], Value], others: Iterator[Value]) -> Value:
+    """A new value of this structure. For a column, `real` is given None and gives the atom."""
+    if isinstance(tree, Real):
+        return real(tree)
+    if isinstance(tree, Other):
+        return next(others)
+    if isinstance(tree, Columns):
+        columns = [real(None) if is_real else next(others) for is_real in tree.real]  # type: ignore[arg-type]
+        if all(isinstance(column, Atom) for column in columns):
+            return m.allocate(GrowableList(tree.layout, tuple(columns)))
+        return m.allocate(
+            GrowableList(_reals_only(m, tree.layout), tuple(c for c in columns if isinstance(c, Atom)))
+        )
+    value = _with_children(tree.like, [build(m, child, real, others) for child in tree.children])
+    return m.allocate(value) if tree.in_heap else value
+
+
+def unflatten(m: Machine, tree: Tree, atoms: Sequence[Atom], others: Iterator[Value]) -> Value:
+    remaining = iter(atoms)
+    return build(m, tree, lambda like: leaf(m, like, next(remaining)) if like else next(remaining), others)
+
+
+def _reals_only(m: Machine, layout: Any) -> Any:
+    if isinstance(layout, growable.Record):
+        return replace(layout, fields=tuple(_reals_only(m, each) for each in layout.fields))
+    if isinstance(layout, growable.Number | growable.Constant):
+        return layout if getattr(layout, "dtype", "").startswith("f") else growable.Constant(None, id(None))
+    raise m.error(
+        "a list of arrays of unknown length cannot be differentiated here", "Stack it with np.array."
+    )
+
+
+def matching(m: Machine, tree: Tree, primals: Iterator[Atom], value: Value, what: str) -> list[Atom | None]:
+    """The atoms of a tangent or cotangent, which has to have its primal's structure. None is a zero."""
+
+    def mismatch(problem: str) -> Any:
+        exceptions.fail(m, TypeError, f"the {what} does not have the structure of its primal: {problem}")
+
+    if isinstance(tree, Other):
+        return []
+    if isinstance(tree, Node):
+        given = m.outside.completed(m.content(value)) or value
+        if value is None:
+            children: Sequence[Value] = [None] * len(tree.children)
+        elif type(tree.like) in (Table, Instance):
+            ours, theirs = (
+                getattr(each, "entries", None) or getattr(each, "attributes", {})
+                for each in (tree.like, given)
+            )
+            if ours.keys() != theirs.keys():
+                mismatch(f"expected the keys {list(ours)}")
+            children = [theirs[key][1] if type(given) is Table else theirs[key] for key in ours]
+        elif not iteration.is_sequence(m, value) or len(
+            children := iteration.items_of(m, value, len(tree.children))
+        ) != len(tree.children):
+            mismatch(f"expected {len(tree.children)} items")
+        return [
+            atom
+            for child, each in zip(tree.children, children)
+            for atom in matching(m, child, primals, each, what)
+        ]
+    if isinstance(tree, Columns):
+        columns = [next(primals) for is_real in tree.real if is_real]
+        if value is None:
+            return [None] * len(columns)
+        content = m.content(value if type(value) is Ref else calls.call(m, list, value))
+        if type(content) is FixedList:
+            content = growable.converted(
+                m, content, growable.common_layout([tree.layout, growable.layout_of_list(m, content)])
+            )
+        found = [column for column in content.columns if column.type.is_float]
+        if [c.type for c in found] != [c.type for c in columns]:
+            mismatch("expected a list of like items")
+        exceptions.check(
+            m, NE(growable.length(content), columns[0].shape[0]), ValueError, f"the {what} has another length"
+        )
+        return list(found)
+    primal = next(primals)
+    if value is None:
+        return [None]
+    if not is_number(value) and not iteration.is_sequence(m, value):
+        mismatch(f"expected numbers, got a {m.describe(value)}")
+    atom = atom_of(value) if is_number(value) else arrays.read(m, calls.call(m, np.asarray, value))
+    problem = f"the {what} does not have the shape of its primal"
+    exceptions.check(m, atom.type.ndim != primal.type.ndim, ValueError, problem)
+    for ours, theirs in zip(primal.shape, atom.shape):
+        exceptions.check(m, NE(ours, theirs), ValueError, problem)
+    return [SHAPED(CAST(atom, dtype=primal.type.dtype), *primal.shape)]

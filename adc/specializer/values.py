@@ -1,0 +1,200 @@
+"""Abstract values: what the specializer knows about a Python object while only its numbers are unknown.
+
+A known immutable object stands for itself, and so do tuples and slices, whose items may be abstract.
+Whatever can change lives in the heap and is reached through a `Ref`.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from adc.frontend.scopes import Definition
+from adc.ir.nodes import Atom, Const, const
+from adc.ir.types import FLOAT
+
+Value = Any
+NUMBERS = (bool, int, float)
+
+
+class Abstract:
+    """A value made of parts. Values with equal keys have corresponding parts, and can be merged."""
+
+    __slots__ = ()
+    PARTS: ClassVar[tuple[str, ...]] = ()
+
+    def key(self) -> Hashable:
+        others = [f.name for f in dataclasses.fields(self) if f.name not in self.PARTS]  # type: ignore[arg-type]
+        return (type(self), *[getattr(self, name) for name in others])
+
+    def parts(self) -> Sequence[Value]:
+        return [getattr(self, name) for name in self.PARTS]
+
+    def rebuild(self, parts: Sequence[Value]) -> Any:
+        return dataclasses.replace(self, **dict(zip(self.PARTS, parts)))  # type: ignore[type-var]
+
+
+@dataclass(eq=False, slots=True)
+class Scalar(Abstract):
+    """An unknown Python number, or any NumPy scalar. They differ: only Python's raise on 1.0 / 0.0."""
+
+    atom: Atom
+    numpy: bool = False
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Opaque(Abstract):
+    """An object that exists only at run time. Its class may be known."""
+
+    PARTS = ("atom",)
+    atom: Atom
+    cls: type | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ref(Abstract):
+    address: int
+
+
+@dataclass(frozen=True, slots=True)
+class Cell(Ref):
+    """A variable that closures share. It is never itself the value of an expression."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Array(Abstract):
+    """An ndarray: a buffer, seen through a sequence of index maps (see `arrays`)."""
+
+    PARTS = ("buffer", "view")
+    buffer: Ref
+    view: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Choice(Abstract):
+    """`options[tag]`, for values too different to merge. Using one splits into cases."""
+
+    PARTS = ("tag", "options")
+    tag: Atom
+    options: tuple[Value, ...]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Range(Abstract):
+    """A range with an unknown end. With `unrolled`, a range over a known structure."""
+
+    PARTS = ("start", "stop")
+    start: Value
+    stop: Value
+    step: int
+    unrolled: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Namespace:
+    """A module's globals. Those of adc's own library never change."""
+
+    names: dict[str, Any]
+    trusted: bool
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Function(Abstract):
+    PARTS = ("captured", "defaults")
+    definition: Definition
+    namespace: Namespace
+    captured: tuple[Value, ...]  # a value or a Cell for each of `definition.free`
+    defaults: tuple[tuple[str, Value], ...]  # each may be a Cell, to be read when it is needed
+    origin: Any = None  # how the caller's guards reach it, if it came from outside
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Partial(Abstract):
+    """A callable with some arguments given: a bound method, or a `functools.partial`."""
+
+    PARTS = ("function", "args", "keywords")
+    function: Value
+    args: tuple[Value, ...]
+    keywords: tuple[tuple[str, Value], ...] = ()
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Super(Abstract):
+    PARTS = ("instance",)
+    after: type
+    instance: Value
+
+
+@dataclass(frozen=True, eq=False)
+class Marker:
+    name: str
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+UNBOUND = Marker("<unbound>")
+
+
+def is_number(value: Value) -> bool:
+    return type(value) in NUMBERS or type(value) is Scalar
+
+
+def scalar(atom: Atom, numpy: bool = False) -> Value:
+    return atom.value if isinstance(atom, Const) and not numpy else Scalar(atom, numpy)
+
+
+def atom_of(number: Value) -> Atom:
+    if type(number) is Scalar:
+        return number.atom
+    return Const(number, FLOAT) if type(number) is float else const(number)
+
+
+def dtype_of(number: Value) -> str:
+    if type(number) is Scalar:
+        return number.atom.type.dtype
+    return "float64" if type(number) is float else "int64" if type(number) is int else "bool"
+
+
+def is_numpy(number: Value) -> bool:
+    return type(number) is Scalar and number.numpy
+
+
+def common_dtype(numbers: Sequence[Value]) -> str:
+    """An int on one path and a float on another is a float. Python's numbers defer to NumPy's."""
+    return np.result_type(*[dtype_of(n) if is_numpy(n) else class_of_number(n)() for n in numbers]).name
+
+
+def class_of_number(number: Value) -> type:
+    cls = np.dtype(dtype_of(number)).type
+    return cls if is_numpy(number) else type(cls(0).item())
+
+
+def key_of(value: Value) -> Hashable:
+    if isinstance(value, Abstract):
+        return value.key()
+    if isinstance(value, tuple):
+        return type(value), len(value)
+    if type(value) is slice:
+        return slice
+    return (type(value), value) if type(value) in (str, bytes, range, complex, *NUMBERS) else id(value)
+
+
+def parts_of(value: Value) -> Sequence[Value]:
+    if isinstance(value, Abstract):
+        return value.parts()
+    if type(value) is slice:
+        return value.start, value.stop, value.step
+    return value if isinstance(value, tuple) else ()
+
+
+def rebuild(like: Value, parts: Sequence[Value]) -> Value:
+    if isinstance(like, Abstract):
+        return like.rebuild(parts)
+    if type(like) is slice:
+        return slice(*parts)
+    return tuple.__new__(type(like), parts) if isinstance(like, tuple) else like

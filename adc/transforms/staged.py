@@ -1,0 +1,127 @@
+"""The parts of the operators that run at compile time."""
+
+from __future__ import annotations
+
+import difflib
+from typing import Any
+
+from adc.ir.code import Code, Named
+from adc.runtime.compiled import Operated
+from adc.specializer import arrays, calls, derivatives, exceptions, knowledge, objects, trees
+from adc.specializer.machine import Machine
+from adc.specializer.registry import imports, intrinsic, raw_intrinsic
+from adc.specializer.values import Array, Function, Partial, Ref, Value, is_number
+
+known = intrinsic(knowledge.known)
+reverse = intrinsic(derivatives.reverse)
+pull = intrinsic(derivatives.pull)
+jacobian = intrinsic(derivatives.jacobian)
+
+
+@intrinsic
+def forward(m: Machine, f: Value, primals: Value, tangents: Value, of_function: Value) -> Value:
+    return derivatives.forward(m, f, primals, tangents, lambda leaf: calls.call(m, of_function, leaf))
+
+
+@intrinsic
+def other_leaf(m: Machine, value: Value, position: int) -> Value:
+    return trees.Flattened(m, value).others[position]
+
+
+def _rank(m: Machine, value: Value) -> int | None:
+    return 0 if is_number(value) else len(arrays.shape(m, value)) if type(value) is Array else None
+
+
+def _what(m: Machine, value: Value) -> str:
+    return (
+        "None"
+        if value is None
+        else f"a {rank}-dimensional array"
+        if (rank := _rank(m, value))
+        else f"a {m.describe(value)}"
+    )
+
+
+@intrinsic
+def unit_cotangent(m: Machine, value: Value) -> float:
+    if _rank(m, value) != 0:
+        raise m.error(
+            f"a gradient needs a function that returns a real scalar, and this one returns {_what(m, value)}",
+            "Reduce the result to one number, use jacobian, or pass has_aux=True to return more beside it.",
+        )
+    return 1.0
+
+
+@intrinsic
+def unit_tangent(m: Machine, value: Value) -> float:
+    if _rank(m, value) != 0:
+        raise m.error(
+            f"derivative needs a scalar argument, and was given {_what(m, value)}",
+            "Use grad, jvp or jacobian.",
+        )
+    return 1.0
+
+
+def _signature(m: Machine, f: Value) -> tuple[list[str], dict[str, Value]]:
+    """The names of a callable's positional parameters, and its defaults."""
+    if type(f) is Function:
+        return f.definition.positional, dict(f.defaults)
+    if isinstance(f, Operated):
+        return _signature(m, f.args[0])
+    if isinstance(f, Partial):
+        names, defaults = _signature(m, f.function)
+        return names[len(f.args) :], {**defaults, **dict(f.keywords)}
+    method = type(f) is Ref and objects.special(m, f, "__call__")
+    return _signature(m, method) if method else ([], {})
+
+
+@intrinsic
+def restrict(m: Machine, f: Value, argnums: Value, args: tuple[Value, ...], keywords: Value) -> Value:
+    """`f` as a function of the chosen arguments alone, and their values."""
+    kwargs = dict(m.load(keywords).entries.values())
+    names, defaults = _signature(m, f)
+    given: dict[int | str, Value] = {**dict(enumerate(args)), **kwargs}
+    places: list[int | str] = []
+    for wanted in knowledge.known(m, argnums if isinstance(argnums, tuple) else (argnums,), "argnums"):
+        place = names.index(wanted) if wanted in names else wanted
+        if isinstance(place, int):
+            place = (
+                place + len(args) if place < 0 else names[place] if len(args) <= place < len(names) else place
+            )
+        if place not in given and place in defaults:
+            given[place] = calls.default_value(m, defaults[place])
+        if place not in given or place in places:
+            near = difflib.get_close_matches(str(wanted), [*names, *kwargs], 1) if wanted not in names else []
+            problem = "is named twice" if place in places else "is not among the arguments of this call"
+            exceptions.fail(
+                m,
+                TypeError,
+                f"argnums: {wanted!r} {problem}" + "".join(f"; did you mean {n!r}?" for n in near),
+            )
+        places.append(place)
+    others = tuple((place, None if place in places else value) for place, value in given.items())
+    return Partial(_call_with, (f, others, tuple(places))), tuple(given[place] for place in places)
+
+
+@raw_intrinsic
+def _call_with(m: Machine, f: Value, others: Value, places: Value, *chosen: Value) -> Value:
+    given = {**dict(others), **dict(zip(places, chosen))}
+    args = [value for place, value in given.items() if isinstance(place, int)]
+    return calls.apply(m, f, args, {place: value for place, value in given.items() if isinstance(place, str)})
+
+
+@imports(derivatives.Residuals)
+def _import_residuals(m: Machine, value: derivatives.Residuals, read: Any) -> Value:
+    outside, source = m.outside, read.source
+    if source is None:
+        raise m.error(
+            "a backpropagator cannot be written to a file", "Generate the function that calls vjp instead."
+        )
+    outside.guard_type(source, derivatives.Residuals)
+    outside.guard("it is a backpropagator of the same code", source.code, ".code is ", Named(value.code))
+    values = outside.field(source, "values")
+    assert values
+    inputs = [
+        outside.input(Code.of(values.code, f"[{k}]"), type, "") for k, type in enumerate(value.code.types)
+    ]
+    return derivatives.Pullback(value.code, tuple(inputs))
