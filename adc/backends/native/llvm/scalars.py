@@ -12,7 +12,8 @@ import re
 from adc.backends.native.llvm.text import register_type, width
 from adc.ir.nodes import Primitive
 
-_RELAXED = "reassoc contract"
+# LLVM regroups only where it may also ignore the sign of a zero.
+_RELAXED = "reassoc nsz contract"
 
 
 def _call(function: str, arity: int = 1, result: str = "{r}", extra: str = "") -> str:
