@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import builtins
 import enum
+import inspect
 import sys
 import types
 from collections import OrderedDict, defaultdict
@@ -203,7 +204,7 @@ class Outside:
         if importer and not registry.implementation(value):
             if (imported := importer(self.m, value, _Reader(self, value, source))) is not NotImplemented:
                 return imported
-        if isinstance(value, _CONSTANTS) or cls is types.FunctionType or registry.implementation(value):
+        if isinstance(value, _CONSTANTS) or inspect.isroutine(value) or registry.implementation(value):
             if source:
                 self.guard(f"{source.label} is {value!r:.60}", source.code, " is ", literal(value))
             return value
@@ -231,10 +232,7 @@ class Outside:
             return Array(
                 self._object(value, source, (lambda: self.inputs.array(value, source)) if source else fixed)
             )
-        if all(
-            base is object or not registry.is_foreign(base.__module__) or base.__module__ in ("abc", "typing")
-            for base in cls.__mro__
-        ):
+        if registry.is_plain_class(cls):
             return self._object(value, source, lambda: Instance(cls, {}, Origin(value, source)))
         return Opaque(self.handle(source), cls) if source else value
 

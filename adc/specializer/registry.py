@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import types
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -107,3 +108,20 @@ def is_foreign(module: str | None) -> bool:
 
 def is_library(module: str | None) -> bool:
     return (module or "").partition(".")[0] == "adc"
+
+
+def is_plain_class(cls: type) -> bool:
+    """Whether its instances are nothing but attributes, and its methods can be compiled."""
+    heap_type = 1 << 9
+    own = [base for base in cls.__mro__[:-1] if base.__module__ not in ("abc", "typing")]
+    in_python = lambda base: (
+        base.__flags__ & heap_type and ("__dict__" in dir(base) or "__slots__" in vars(base))
+    )
+    return all(
+        base is types.SimpleNamespace
+        or in_python(base)
+        and not is_foreign(base.__module__)
+        and not base.__module__.startswith("_")
+        or base.__module__ == "__main__"
+        for base in own
+    ) and bool(own)
