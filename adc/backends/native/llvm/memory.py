@@ -14,7 +14,7 @@ from adc.ir.types import INT
 DECLARATIONS = """
 declare noalias align 64 ptr @adc_allocate(ptr, i64, i64) nounwind
 declare noalias align 64 ptr @adc_copy(ptr, ptr, i64, i64, i64) nounwind
-declare noalias align 64 ptr @adc_grow(ptr, ptr, i64, i64, i64) nounwind cold
+declare align 64 ptr @adc_grow(ptr, ptr, i64, i64, i64) nounwind cold
 declare void @adc_release(ptr, ptr) nounwind
 declare ptr @adc_box_results(ptr, ptr, ptr) nounwind
 declare i1 @adc_call_python(ptr, ptr, ptr) nounwind

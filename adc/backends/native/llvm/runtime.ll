@@ -217,8 +217,41 @@ done:
   ret ptr %buffer
 }
 
+; Room for more elements. A large list is likely to grow as far as it did in the last call, so it moves
+; straight to the largest free buffer, within reason, and then has no need to move again.
 define ptr @adc_grow(ptr %call, ptr %old, i64 %count, i64 %room, i64 %width) {
-  %buffer = call ptr @adc_copy(ptr %call, ptr %old, i64 %count, i64 %room, i64 %width)
+entry:
+  %k.field = getelementptr %header, ptr %old, i32 -1, i32 0
+  %k = load i64, ptr %k.field
+  %size = shl i64 1, %k
+  %capacity = udiv i64 %size, %width
+  %fits = icmp ule i64 %room, %capacity
+  br i1 %fits, label %stay, label %weigh
+stay:
+  ret ptr %old
+weigh:
+  %pool.field = getelementptr %call, ptr %call, i32 0, i32 2
+  %pool = load ptr, ptr %pool.field
+  %large = icmp uge i64 %k, 16
+  br i1 %large, label %look, label %move
+look:
+  %leap = phi i64 [6, %weigh], [%leap.next, %smaller]
+  %k.new = add i64 %k, %leap
+  %list = getelementptr %pool, ptr %pool, i32 0, i32 3, i64 %k.new
+  %spare = load ptr, ptr %list
+  %missing = icmp eq ptr %spare, null
+  br i1 %missing, label %smaller, label %found
+smaller:
+  %leap.next = sub i64 %leap, 1
+  %more = icmp ugt i64 %leap.next, 1
+  br i1 %more, label %look, label %move
+found:
+  %offered = shl i64 %capacity, %leap
+  %ample = call i64 @llvm.umax.i64(i64 %offered, i64 %room)
+  br label %move
+move:
+  %wanted = phi i64 [%room, %weigh], [%room, %smaller], [%ample, %found]
+  %buffer = call ptr @adc_copy(ptr %call, ptr %old, i64 %count, i64 %wanted, i64 %width)
   call void @adc_release(ptr %call, ptr %old)
   ret ptr %buffer
 }
