@@ -17,7 +17,7 @@ from adc.errors import Span
 from adc.ir import control
 from adc.ir.builder import cursor, inside, parameter
 from adc.ir.code import Code, Named
-from adc.ir.nodes import ONE, PRIMITIVES, TRUE, ZERO, Block, Const, const
+from adc.ir.nodes import ONE, PRIMITIVES, TRUE, ZERO, Block, Const, Primitive, const
 from adc.ir.types import FLOAT, INT, OBJECT, Type
 from adc.optimize import optimize
 from adc.primitives.arrays import row, row_window
@@ -168,6 +168,15 @@ def test_library_functions_and_the_numpy_fallback():
     for pair in zip(results, expected):
         assert_close(*pair)
     assert_close(run(lambda s: op.polygamma(s, order=0), 0.5), scipy.special.digamma(0.5))
+
+
+def test_a_new_primitive_with_several_results_runs_through_numpy():
+    infer = lambda a: [(FLOAT, ()), (FLOAT, ()), (a.type, a.shape)]
+    prim = Primitive("test_only", infer, "(*np.linalg.slogdet({0}), np.linalg.inv({0}).T)")
+    del PRIMITIVES[prim.name]
+    a = random(3, 3)
+    for pair in zip(run(lambda a: prim(a * 2.0), a), [*np.linalg.slogdet(a * 2), np.linalg.inv(a * 2).T]):
+        assert_close(*pair)
 
 
 def test_unknown_extents_broadcast_at_run_time():
@@ -412,6 +421,39 @@ def test_recursion_stops_before_the_stack_does():
     thread.start()
     thread.join()
     assert outcomes == [[depth + 1] * 2, "stopped"] * 2
+
+
+def test_an_inner_recursion_may_call_the_outer_one():
+    def program(n, weight):
+        def outer(outer_body, k):
+            def inner(inner_body, j):
+                again = lambda: [control.recur(inner_body, [j - 1], [FLOAT])[0] + 1.0]
+                return control.branch(j > 0, again, lambda: control.recur(outer_body, [k - 1], [FLOAT]))
+
+            return control.branch(k > 0, lambda: control.recursion([k], inner), lambda: [weight])
+
+        return control.recursion([n], outer)
+
+    assert run(program, 4, 0.5) == 4 + 3 + 2 + 1 + 0.5
+
+
+def test_a_list_of_objects_keeps_them_alive():
+    def collect(n):
+        push = lambda i, items: [True, op.list_push(items, *host(lambda i: ([i],), i, types=[OBJECT]))]
+        return control.loop(0, n, [op.list_zeros(ZERO, type=OBJECT.listed())], push)
+
+    assert run(collect, 100).tolist() == [[i] for i in range(100)]
+
+
+def test_long_lists_are_right_on_every_call():
+    def count(n):
+        push = lambda i, a, b: [i + 1 < n, op.list_push(a, i), op.list_push(b, -i)]
+        return control.loop(0, control.FOREVER, [op.list_zeros(ZERO, type=INT.listed())] * 2, push)
+
+    f = native(count, INT)
+    for n in (300_000, 20_000, 700_000, 700_000):
+        up, down = f(n)
+        assert np.array_equal(up, np.arange(n)) and np.array_equal(down, -up)
 
 
 def test_errors_say_where_they_are():

@@ -5,7 +5,6 @@ import random
 
 import numpy as np
 import pytest
-from test_python_backend_random import Generator, evaluate, outcome
 
 from adc.backends.native import compile_block
 from adc.ir.builder import inside, parameter
@@ -16,6 +15,7 @@ from adc.ir.nodes import Block, const
 from adc.ir.types import Type
 from adc.optimize import optimize
 from adc.primitives.arrays import SHAPED
+from tests.test_python_backend_random import Generator, evaluate, outcome
 
 SEEDS = range(int(os.environ.get("ADC_RANDOM_PROGRAMS", "45")))
 
