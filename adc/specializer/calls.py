@@ -174,7 +174,7 @@ def _call_function(m: Machine, function: Function, args: Sequence[Value], kwargs
 
 def unfold(m: Machine, function: Function, variables: dict[str, Value], **roles: Any) -> Value:
     held = len(m.held)
-    arguments, variables = (function, *variables.values()), _enter(m, function, variables)
+    arguments, variables = (function, tuple(sorted(variables.items()))), _enter(m, function, variables)
     del m.held[held:]
     return activate(
         m,

@@ -72,7 +72,7 @@ def call(m: Machine, function: Function, variables: dict[str, Value]) -> Value:
     definition = function.definition
     callers = [frame for frame in m.active if frame.function.definition is definition]
     if callers and definition not in m.knowledge.unfolded:
-        arguments = (function, *variables.values())
+        arguments = function, tuple(sorted(variables.items()))
         callers[0].unfoldings += 1
         for frame in callers:
             undecided = frame.block is not cursor.block

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from adc.ir.nodes import Atom, Const
@@ -99,17 +100,15 @@ def _character(m: Machine, text: Value, key: Value) -> Value:
 @raw_intrinsic
 def _set_one(m: Machine, items: Value, key: Value, value: Value) -> None:
     position, content = _position(m, items, key), m.load(items)
-    if type(content) is FixedList and not isinstance(position, Const):
-        if not growable.is_plain(
-            growable.common_layout([growable.layout_of_list(m, content), growable.layout_of(m, value)])
-        ):
+    at = lambda k: m.store(items, FixedList((*content.items[:k], value, *content.items[k + 1 :])))
+    if type(content) is FixedList:
+        if isinstance(position, Const):
+            return at(position.value)
+        layout = growable.common_layout([growable.layout_of_list(m, content), growable.layout_of(m, value)])
+        if not growable.is_plain(layout) and 0 < len(content.items) <= _MOST_CASES:
             knowledge.try_to_know(m, [position], _MOST_CASES)
-    if type(content) is FixedList and isinstance(position, Const):
-        m.store(
-            items, FixedList((*content.items[: position.value], value, *content.items[position.value + 1 :]))
-        )
-    else:
-        m.store(items, growable.with_item(m, content, position, value))
+            return paths.select(m, position, [partial(at, k) for k in range(len(content.items))])
+    m.store(items, growable.with_item(m, content, position, value))
 
 
 @intrinsic
