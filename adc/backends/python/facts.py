@@ -67,6 +67,7 @@ class Facts:
             for result in each.results:
                 self.users[result].append(each)
 
+        self.extents = sum(op.prim is arrays.DIM for op in self.ops)
         self.impure = any(op.attrs.get("impure") for op in self.ops)
         self.polynomial = all(map(_is_polynomial, self.ops))
         settles = any(op.prim is arithmetic.SETTLE for op in self.ops)

@@ -36,6 +36,7 @@ from adc.primitives.checks import CHECK, HOST
 # Python compiles at most 100 levels of indentation and 20 nested loops. Deeper code gets its own function.
 _DEEPEST_NESTING, _DEEPEST_LOOPS = 40, 16
 _INDEX_NAMES = "ijk"
+_AXIS_NAMES = {(1, 0): "len", (2, 0): "rows", (2, 1): "cols"}
 _LONGEST_TEST = 4
 
 
@@ -180,10 +181,15 @@ class Lowering:
 
     def describe(self, op: Op) -> str:
         """A name for a result that has none, such as `sin_x`."""
-        if op.prim is DIM:
-            return "n"
         operand = self.values.get(op.args[0]) if len(op.args) == 1 else None
+        if op.prim is DIM and (
+            self.facts.extents == 1 or not isinstance(operand, Local) or not operand.meaningful
+        ):
+            return "n"
         if isinstance(operand, Local) and operand.meaningful:
+            if op.prim is DIM:
+                axis, rank = op.attrs["axis"], operand.type.rank
+                return f"{operand.hint}_{_AXIS_NAMES.get((rank, axis), f'dim{axis}')}"
             if op.prim is COPY:
                 return operand.hint
             if op.prim.costly or op.prim.scalar:

@@ -21,7 +21,7 @@ from adc.backends.python.namespace import Namespace
 from adc.backends.python.prepare import prepare
 from adc.backends.python.printer import Printer
 from adc.backends.python.rewrites import negate
-from adc.backends.python.spelling import FStrings
+from adc.backends.python.spelling import Idioms
 from adc.backends.python.syntax import (
     Expr,
     Function,
@@ -214,7 +214,7 @@ class _Assembly:
 
     def statement(self, line: Code, operands: Sequence[Expr]) -> Stmt:
         text, args = fill(line, operands)
-        node = FStrings().visit(parse(text))
+        node = Idioms().visit(parse(text))
         for name in ast.walk(node):
             if isinstance(name, ast.Name) and name.id in self.arguments:
                 args.append(self.arguments[name.id])

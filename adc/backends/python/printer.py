@@ -20,6 +20,7 @@ from adc.backends.python.syntax import (
     Literal,
     Local,
     Stmt,
+    Template,
     Term,
     hole_number,
     kind_of,
@@ -40,6 +41,25 @@ def docstring(text: str, indent: str) -> list[str]:
     escaped = _printable(text.strip().replace("\\", "\\\\")).replace('"""', '\\"\\"\\"')
     end = "\n" if "\n" in escaped else " " * escaped.endswith('"')
     return [(indent + line).rstrip() for line in f'"""{escaped}{end}"""'.split("\n")]
+
+
+def _raises_a_call(stmt: Stmt) -> bool:
+    match stmt.values[0]:
+        case Term(kind="raise", args=(Term(template=Template(node=ast.Call(ast.Name()))),)):
+            return True
+    return False
+
+
+def _simplified(node: ast.AST) -> ast.AST:
+    """Drops the parentheses and conversions that nesting one spelling in another has made needless."""
+    match node:
+        case ast.BoolOp(word, parts):
+            same = lambda part: isinstance(part, ast.BoolOp) and type(part.op) is type(word)
+            node.values = [each for part in parts for each in (part.values if same(part) else [part])]  # type: ignore[attr-defined]
+        case ast.Call(ast.Name("int" | "float" as outer), [ast.Call(ast.Name(inner)) as converted], []):
+            if inner == outer:
+                return converted
+    return node
 
 
 class Printer:
@@ -92,7 +112,7 @@ class Printer:
         if isinstance(new, ast.JoinedStr) and not nested:
             text = ast.unparse(new)
             return ast.Name(text.replace("'", '"')) if text.count("'") == 2 and '"' not in text else new
-        return ast.copy_location(new, node)
+        return _simplified(ast.copy_location(new, node))
 
     def source(self, expr: Expr) -> str:
         node = self.node(expr)
@@ -155,7 +175,11 @@ class Printer:
         elif kind is Kind.BREAK:
             self.line(indent, "break")
         else:
-            self.line(indent, self.simple(stmt))
+            text = self.simple(stmt)
+            if len(indent + text) > _LINE_WIDTH and _raises_a_call(stmt):
+                head, _, arguments = text[:-1].partition("(")
+                text = f"{head}(\n{_INDENT}{arguments}\n)"
+            self.line(indent, text)
             self.cite(stmt.span if kind is not Kind.MOVE else None, indent)
 
     def simple(self, stmt: Stmt) -> str:

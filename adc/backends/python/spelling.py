@@ -6,6 +6,7 @@ import ast
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from keyword import iskeyword
 
 from adc.backends.python import helpers, slices
 from adc.backends.python.facts import PYTHON_DTYPES, Facts, is_chain_product, shrinks
@@ -18,13 +19,30 @@ from adc.primitives import arithmetic, arrays, lists, reductions
 
 # The `scalar` spellings that accept every float.
 _TOTAL = {"abs", "tanh", "atan", "atan2", "asinh", "cbrt", "erf", "erfc", "copysign"}
+_OPPOSITE: dict[type, type[ast.cmpop]] = {
+    ast.Eq: ast.NotEq,
+    ast.NotEq: ast.Eq,
+    ast.Is: ast.IsNot,
+    ast.IsNot: ast.Is,
+    ast.In: ast.NotIn,
+    ast.NotIn: ast.In,
+}
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*"}
 
 
-class FStrings(ast.NodeTransformer):
-    """Writes `"at {}".format(k)` as an f-string, where that is plainly the same."""
+class Idioms(ast.NodeTransformer):
+    """Tidies source that was pieced together, where the result is plainly the same."""
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        match node.test:
+            case ast.UnaryOp(ast.Not(), ast.UnaryOp(ast.Not(), test)):
+                node.test = test
+            case ast.UnaryOp(ast.Not(), ast.Compare(left, [relation], right)) if type(relation) in _OPPOSITE:
+                node.test = ast.Compare(left, [_OPPOSITE[type(relation)]()], right)
+        return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        node.keywords = [each for keyword in node.keywords for each in _spelled_out(keyword)]
         match node:
             case ast.Call(ast.Attribute(ast.Constant(str(text)), "format"), args, []):
                 pieces = text.split("{}")
@@ -37,12 +55,25 @@ class FStrings(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
+def _spelled_out(keyword: ast.keyword) -> list[ast.keyword]:
+    """`**{"axis": 0}` as `axis=0`."""
+    if keyword.arg is not None or not isinstance(keyword.value, ast.Dict):
+        return [keyword]
+    names = [key.value if isinstance(key, ast.Constant) else None for key in keyword.value.keys]
+    if all(
+        isinstance(name, str) and name.isascii() and name.isidentifier() and not iskeyword(name)
+        for name in names
+    ):
+        return [ast.keyword(str(name), value) for name, value in zip(names, keyword.value.values)]
+    return [keyword]
+
+
 def code_term(code: Code, operands: Sequence[Expr], first_item: bool = False) -> Term:
     text, args = fill(code, operands)
     node = parse(f"({text})")
     if first_item:
         node = node.elts[0] if isinstance(node, ast.Tuple) else parse(f"({text})[0]")
-    return Term(Template(FStrings().visit(node)), tuple(args))
+    return Term(Template(Idioms().visit(node)), tuple(args))
 
 
 class Speller:
@@ -52,6 +83,9 @@ class Speller:
         self.uses_numpy = facts.has_numpy_values
 
     def spell(self, op: Op, value_of: Callable[[Atom], Expr]) -> Term:
+        source = getattr(op.args[0], "op", None) if op.prim is arrays.COPY else None
+        if source and source.prim in (arrays.FULL, lists.LIST_ZEROS):
+            op = source  # as cheap to make again as to copy, and clearer
         unwrapped = self.facts.unwrapped.get(op, {})
         atoms = [unwrapped.get(k, arg) for k, arg in enumerate(op.args)]
         type = op.outs[0].type if len(op.outs) == 1 else OBJECT

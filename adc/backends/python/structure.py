@@ -54,8 +54,18 @@ def _is_exit_test(stmt: Stmt) -> bool:
     return stmt.kind is Kind.IF and kinds == [[Kind.BREAK], []]
 
 
+def _same_moves(a: list[Stmt], b: list[Stmt]) -> bool:
+    alike = (
+        x.kind is y.kind is Kind.MOVE and (x.targets, x.values) == (y.targets, y.values) for x, y in zip(a, b)
+    )
+    return len(a) == len(b) > 0 and all(alike)
+
+
 def _branch(stmt: Stmt) -> list[Stmt]:
     then, orelse = stmt.bodies
+    if len(orelse) == 1 and orelse[0].kind is Kind.IF and _same_moves(then, orelse[0].bodies[0]):
+        stmt.values = [logic("or", stmt.values[0], orelse[0].values[0])]
+        orelse = orelse[0].bodies[1]
     leaves = terminates(then), terminates(orelse)
     if all(leaves):
         swap = len(orelse) < len(then)
