@@ -54,8 +54,13 @@ def _simplified(node: ast.AST) -> ast.AST:
     """Drops the parentheses and conversions that nesting one spelling in another has made needless."""
     match node:
         case ast.BoolOp(word, parts):
-            same = lambda part: isinstance(part, ast.BoolOp) and type(part.op) is type(word)
-            node.values = [each for part in parts for each in (part.values if same(part) else [part])]  # type: ignore[attr-defined]
+            values: list[ast.expr] = []
+            for part in parts:
+                if isinstance(part, ast.BoolOp) and type(part.op) is type(word):
+                    values += part.values
+                else:  # `ast.unparse` would put the later comparisons of a long chain in parentheses
+                    values.append(ast.Name(ast.unparse(part)) if isinstance(part, ast.Compare) else part)
+            return ast.BoolOp(word, values)
         case ast.Call(ast.Name("int" | "float" as outer), [ast.Call(ast.Name(inner)) as converted], []):
             if inner == outer:
                 return converted
@@ -118,6 +123,11 @@ class Printer:
         node = self.node(expr)
         if isinstance(node, ast.Return) and isinstance(node.value, ast.Tuple) and len(node.value.elts) > 1:
             return f"return {ast.unparse(node.value)[1:-1]}"
+        if kind_of(expr) == "update" and isinstance(change := node.value, ast.BinOp):
+            if not isinstance(change.op, ast.MatMult) and ast.unparse(change.left) == ast.unparse(
+                node.targets[0]
+            ):
+                node = ast.AugAssign(node.targets[0], change.op, change.right)
         return ast.unparse(node)
 
     def line(self, indent: str, text: str) -> None:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from adc.backends.python.rewrites import logic, negate
 from adc.backends.python.syntax import (
     ALWAYS,
+    Expr,
     Kind,
+    Literal,
     Local,
     Stmt,
     Term,
@@ -54,16 +56,24 @@ def _is_exit_test(stmt: Stmt) -> bool:
     return stmt.kind is Kind.IF and kinds == [[Kind.BREAK], []]
 
 
-def _same_moves(a: list[Stmt], b: list[Stmt]) -> bool:
-    alike = (
-        x.kind is y.kind is Kind.MOVE and (x.targets, x.values) == (y.targets, y.values) for x, y in zip(a, b)
+def _same_value(a: Expr, b: Expr) -> bool:
+    if isinstance(a, Term) and isinstance(b, Term):
+        return a.template is b.template and all(map(_same_value, a.args, b.args))
+    return a is b or (isinstance(a, Literal) and repr(a) == repr(b))
+
+
+def _same_assignments(a: list[Stmt], b: list[Stmt]) -> bool:
+    return len(a) == len(b) > 0 and all(
+        x.kind in (Kind.MOVE, Kind.ASSIGN)
+        and (x.kind, x.targets) == (y.kind, y.targets)
+        and all(map(_same_value, x.values, y.values))
+        for x, y in zip(a, b)
     )
-    return len(a) == len(b) > 0 and all(alike)
 
 
 def _branch(stmt: Stmt) -> list[Stmt]:
     then, orelse = stmt.bodies
-    if len(orelse) == 1 and orelse[0].kind is Kind.IF and _same_moves(then, orelse[0].bodies[0]):
+    if len(orelse) == 1 and orelse[0].kind is Kind.IF and _same_assignments(then, orelse[0].bodies[0]):
         stmt.values = [logic("or", stmt.values[0], orelse[0].values[0])]
         orelse = orelse[0].bodies[1]
     leaves = terminates(then), terminates(orelse)
