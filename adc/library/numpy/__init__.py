@@ -1,3 +1,14 @@
 """NumPy."""
 
-from adc.library.numpy import creation, indexing, operands, products, reductions, shapes, ufuncs  # noqa: F401
+from adc.library.numpy import (  # noqa: F401
+    calculus,
+    contractions,
+    creation,
+    indexing,
+    linalg_norms,
+    operands,
+    products,
+    reductions,
+    shapes,
+    ufuncs,
+)

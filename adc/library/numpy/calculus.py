@@ -1,0 +1,144 @@
+"""Differences, integrals and interpolation of sampled functions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from adc.library.numpy import operands
+from adc.library.staging import MISSING, known
+from adc.specializer.machine import Machine
+from adc.specializer.registry import implements, intrinsic
+from adc.specializer.values import Value
+
+
+@intrinsic
+def _axes(m: Machine, axis: Value, rank: int) -> tuple[int, ...]:
+    return operands.axes_of(m, axis, rank)
+
+
+def _part(a: Any, axis: int, start: int | None, stop: int | None) -> Any:
+    return a[(slice(None),) * axis + (slice(start, stop),)]
+
+
+def _edge(values: Any, a: Any, axis: int) -> Any:
+    values = np.asarray(values)
+    return values if values.ndim else np.full(a.shape[:axis] + (1,) + a.shape[axis + 1 :], values)
+
+
+@implements(np.diff)
+def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = MISSING, append: Any = MISSING) -> Any:
+    n = known(n, "the order of this difference")
+    if n == 0:
+        return a
+    if n < 0:
+        raise ValueError(f"order must be non-negative but got {n}")
+    a = np.asarray(a)
+    if a.ndim == 0:
+        raise ValueError("diff requires input that is at least one dimensional")
+    (axis,) = _axes(axis, a.ndim)
+    if prepend is not MISSING:
+        a = np.concatenate([_edge(prepend, a, axis), a], axis)
+    if append is not MISSING:
+        a = np.concatenate([a, _edge(append, a, axis)], axis)
+    later, earlier = _part(a, axis, 1, None), _part(a, axis, None, -1)
+    return diff(later != earlier if a.dtype.kind == "b" else later - earlier, n - 1, axis)
+
+
+@implements(np.ediff1d)
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
+    flat = np.ravel(ary)
+    steps = flat[1:] - flat[:-1]
+    if to_begin is not None:
+        steps = np.concatenate([np.ravel(to_begin).astype(flat.dtype), steps])
+    if to_end is not None:
+        steps = np.concatenate([steps, np.ravel(to_end).astype(flat.dtype)])
+    return steps
+
+
+def _slopes(f: Any, spacing: Any, edge_order: int) -> Any:
+    """Along the last axis: the slope of the parabola through each point and its neighbours."""
+    if f.shape[-1] <= edge_order:
+        raise ValueError("Shape of array too small to calculate a numerical gradient")
+    if np.ndim(spacing) > 1:
+        raise ValueError("distances must be either scalars or 1d")
+    slopes = np.empty(f.shape, f.dtype)
+    if np.ndim(spacing) == 0:
+        first = second = last = second_last = spacing
+        slopes[..., 1:-1] = (f[..., 2:] - f[..., :-2]) / (2.0 * spacing)
+    else:
+        if len(spacing) != f.shape[-1]:
+            raise ValueError("when 1d, distances must match the length of the corresponding dimension")
+        gaps = np.diff(np.asarray(spacing) * 1.0)
+        chords, before, after = np.diff(f) / gaps, gaps[:-1], gaps[1:]
+        slopes[..., 1:-1] = (after * chords[..., :-1] + before * chords[..., 1:]) / (before + after)
+        first, last = gaps[0], gaps[-1]
+        if edge_order == 2:
+            second, second_last = gaps[1], gaps[-2]
+    start, end = (f[..., 1] - f[..., 0]) / first, (f[..., -1] - f[..., -2]) / last
+    if edge_order == 2:
+        start = start + (start - (f[..., 2] - f[..., 1]) / second) * first / (first + second)
+        end = end + (end - (f[..., -2] - f[..., -3]) / second_last) * last / (last + second_last)
+    slopes[..., 0], slopes[..., -1] = start, end
+    return slopes
+
+
+@implements(np.gradient)
+def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
+    f, edge_order = np.asarray(f) * 1.0, known(edge_order, "`edge_order`")
+    axes = _axes(axis, f.ndim)
+    if edge_order > 2:
+        raise ValueError("'edge_order' greater than 2 not supported")
+    spacings = varargs or (1.0,)
+    if len(spacings) == 1 and np.ndim(spacings[0]) == 0:
+        spacings *= len(axes)
+    if len(spacings) != len(axes):
+        raise TypeError("invalid number of arguments")
+    slopes = [
+        np.swapaxes(_slopes(np.swapaxes(f, k, -1), h, edge_order), k, -1) for k, h in zip(axes, spacings)
+    ]
+    return slopes[0] if len(axes) == 1 else tuple(slopes)
+
+
+@implements(np.trapezoid)
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
+    y = np.asarray(y)
+    if x is not None and np.ndim(x) == 1:
+        dx = np.diff(x)[(slice(None),) + (None,) * (y.ndim - 1 - _axes(axis, y.ndim)[0])]
+    elif x is not None:
+        dx = np.diff(x, axis=axis)
+    (along,) = _axes(axis, y.ndim)
+    return np.sum(dx * (_part(y, along, 1, None) + _part(y, along, None, -1)) / 2.0, axis)
+
+
+def _one_period_and_more(xp: Any, fp: Any, period: Any) -> tuple[Any, Any]:
+    order = np.argsort(xp % period)
+    xp, fp = (xp % period)[order], fp[order]
+    return np.concatenate([xp[-1:] - period, xp, xp[:1] + period]), np.concatenate([fp[-1:], fp, fp[:1]])
+
+
+@implements(np.interp)
+def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Any:
+    """At a knot the slope is that of the interval to its right, or for the last knot, to its left."""
+    x, xp, fp = np.asarray(x, float), np.asarray(xp, float), np.asarray(fp)
+    fp = np.asarray(fp, complex if fp.dtype.kind == "c" else float)
+    if xp.ndim != 1 or fp.ndim != 1:
+        raise ValueError("Data points must be 1-D sequences")
+    if len(xp) != len(fp):
+        raise ValueError("fp and xp are not of the same length.")
+    if len(xp) == 0:
+        raise ValueError("array of sample points is empty")
+    if period is not None:
+        if period == 0:
+            raise ValueError("period must be a non-zero value")
+        xp, fp = _one_period_and_more(xp, fp, abs(period))
+        x, left, right = x % abs(period), None, None
+    upper = np.minimum(np.maximum(np.searchsorted(xp, x, "right"), 1), len(xp) - 1)
+    x0, x1, f0, f1 = xp[upper - 1], xp[upper], fp[upper - 1], fp[upper]
+    line = f0 + (f1 - f0) / (x1 - x0) * (x - x0)
+    # Knots that coincide and infinite values leave the line undefined.
+    fallback = np.where(x == x1, f1, np.where((x == x0) | (x0 < x) & np.isfinite(f1), f0, f0 + f1 + 0 * x))
+    inside = np.where(line == line, line, fallback)
+    below, above = fp[0] if left is None else left, fp[-1] if right is None else right
+    return np.where(x < xp[0], below, np.where(x > xp[-1], above, inside))[()]
