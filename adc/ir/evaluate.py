@@ -15,11 +15,11 @@ LARGEST_FOLDED_ARRAY = 64
 
 
 @functools.lru_cache(maxsize=4096)
-def _compile(spelling: str, arity: int, consumes: bool) -> Callable[..., Any]:
+def _compile(spelling: str, arity: int, consumes: bool, helper: Any) -> Callable[..., Any]:
     names = [f"a{k}" for k in range(arity)]
-    text = spelling.format(*names)
+    text = spelling.format(*names, "helper")
     body = f"a0 = a0.copy(); {text}; return a0" if consumes else f"return {text}"
-    scope: dict[str, Any] = {"np": np, "math": math}
+    scope: dict[str, Any] = {"np": np, "math": math, "helper": helper}
     if "scipy" in text:
         import scipy  # slow to import, and seldom needed
 
@@ -30,7 +30,7 @@ def _compile(spelling: str, arity: int, consumes: bool) -> Callable[..., Any]:
 
 def evaluator(prim: Primitive, args: Sequence[Atom], attrs: dict[str, Any]) -> Callable[..., Any]:
     """A function from the operands' values, as NumPy scalars and arrays, to the result."""
-    return _compile(prim.spelling(args, attrs), len(args), prim.consumes)
+    return _compile(prim.spelling(args, attrs), len(args), prim.consumes, prim.helper)
 
 
 def fold(prim: Primitive, args: Sequence[Atom], attrs: dict[str, Any], result: Inferred) -> Const | None:

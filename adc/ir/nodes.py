@@ -135,7 +135,10 @@ class Primitive:
     python: str | Callable[..., str] = ""
     # Faster source for bool, int64 and float64 scalars. It may raise where `python` gives inf or NaN.
     scalar: str = ""
+    # A function that `python` calls through the hole after the operands'. Generated files get its source.
+    helper: Callable[..., Any] | None = None
     simplify: Callable[..., Atom | None] | None = None
+    pruned: Callable[..., dict[str, Any]] | None = None  # (whether each result is used) -> new attributes
     bounds: Callable[..., tuple[Sequence[Any], Sequence[Any]]] | None = None  # of an int result
 
     # A differentiable primitive has `partials`, or `jvp`, or is `linear`.

@@ -45,6 +45,8 @@ def _link_recursions(block: Block, needs: dict[Any, list[Any]]) -> None:
 def _sweep(block: Block, live: set[Any]) -> None:
     block.ops = [op for op in block.ops if op in live]
     for op in block.ops:
+        if op.prim.pruned:
+            op.attrs = op.prim.pruned([out in live for out in op.outs], **op.attrs)
         if not is_control(op):
             continue
         if op.prim is LOOP:

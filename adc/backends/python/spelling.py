@@ -93,6 +93,9 @@ class Speller:
             scaling = helpers.times if type == FLOAT else helpers.array_times
             helper = scaling if op.prim is arithmetic.SCALE else helpers.matrix_times
             return term("{0}({1}, {2})", Global(helper), *map(value_of, atoms), type=type)
+        if op.prim.helper:
+            text = op.prim.spelling(op.args, op.attrs)
+            return term(text, *map(value_of, atoms), Global(op.prim.helper), type=type)
         if op.prim is arithmetic.SIGN and type == FLOAT:
             return term("{0}({1})", Global(helpers.sign), value_of(atoms[0]), type=type)
         if op.prim in (arithmetic.EQ, arithmetic.NE) and atoms[0] is atoms[1] and atoms[0].type.is_float:

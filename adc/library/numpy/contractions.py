@@ -88,7 +88,7 @@ def contract(factors: Sequence[Factor], output: Labels, dtype: str) -> Atom:
     return CAST(pending[0].summed_to(output).ordered(output), dtype=dtype)
 
 
-def _common_dtype(atoms: Sequence[Atom]) -> str:
+def common_dtype(atoms: Sequence[Atom]) -> str:
     return np.result_type(*[atom.type.dtype for atom in atoms]).name
 
 
@@ -182,7 +182,7 @@ def einsum(
     if len(values) == 1 and type(values[0]) is Array and out is None and 0 < len(labels) == len(terms[0]):
         return permuted.run(m, values[0], tuple(map(terms[0].index, labels)))
     factors = _broadcast_together(m, [_diagonals(m, Factor(*each)) for each in zip(atoms, terms)])
-    name = _common_dtype(atoms) if dtype is None else operands.dtype_name(m, dtype)
+    name = common_dtype(atoms) if dtype is None else operands.dtype_name(m, dtype)
     return deliver(m, contract(factors, labels, name), out, c_order=False, casting="safe")
 
 
@@ -202,7 +202,7 @@ def tensordot(m: Machine, a: Value, b: Value, axes: Value = 2) -> Value:
     y = SHAPED(y, *[x.shape[paired[k]] if k in paired else n for k, n in enumerate(y.shape)])
     output = [label for label in (*range(rank), *labels) if label not in ours]
     factors = Factor(x, range(rank)), Factor(y, labels)
-    return arrays.new(m, contract(factors, output, _common_dtype([x, y])))
+    return arrays.new(m, contract(factors, output, common_dtype([x, y])))
 
 
 @implements(np.inner)

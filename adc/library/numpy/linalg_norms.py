@@ -47,9 +47,9 @@ def _of_matrices(x: Any, ord: Any, axes: tuple[int, ...]) -> Any:
         return _euclidean(x, axes)
     x = np.moveaxis(x, axes, (-2, -1))
     if ord == "nuc":
-        return np.sum(np.linalg.svdvals(x), -1)
+        return np.sum(np.abs(np.linalg.svdvals(x)), -1)
     if ord == 2 or ord == -2:
-        sizes = np.linalg.svdvals(x)
+        sizes = np.abs(np.linalg.svdvals(x))  # for the slope at 0
     elif ord == 1 or ord == -1:
         sizes = np.sum(np.abs(x), -2)
     elif ord == np.inf or ord == -np.inf:

@@ -1,0 +1,145 @@
+"""Orthogonal factorisations of stacks of matrices.
+
+Where eigenvalues or singular values coincide, the rules do not turn their vectors into one another. That is
+exact for a function of the values alone, or of the subspaces alone. One that pairs them, as a matrix
+logarithm does, has a derivative that is a limit of divided differences. With `separate` the values are moved
+just far enough apart for those to be computed; pruning turns that off unless both are used.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from adc.ir import integers
+from adc.ir.nodes import Atom, Inferred, Primitive
+from adc.ir.types import BOOL
+from adc.primitives import lapack
+from adc.primitives.arithmetic import ABS, CAST, MINIMUM, PLUS, SCALE, SELECT, STOP_GRADIENT
+from adc.primitives.arrays import shaped_like
+from adc.primitives.linalg import Tangents, divided_by_upper
+from adc.primitives.matrices import (
+    as_column,
+    as_matrix,
+    as_row,
+    chain,
+    corner,
+    diagonal,
+    mirrored,
+    padded_like,
+    sum_last,
+    triangle,
+    with_corner,
+)
+from adc.primitives.reductions import swap_last
+
+
+def noise(values: Atom) -> Atom:
+    """For each matrix, how far rounding may have moved its eigenvalues or singular values."""
+    return sum_last(ABS(STOP_GRADIENT(values))) * (4 * float(np.finfo(values.type.dtype).eps))
+
+
+def _reciprocal(gaps: Atom, values: Atom) -> Atom:
+    """Zero where the gap is no more than rounding."""
+    return SELECT(ABS(gaps) <= as_matrix(noise(values)), 0, 1 / gaps)
+
+
+def _jvp_eigh(
+    results: Sequence[Atom], tangents: Tangents, a: Atom, upper: bool, separate: bool
+) -> list[Atom | None]:
+    values, vectors, _ = results
+    moved = chain(mirrored(tangents[0], not upper), vectors)
+    turns = SCALE(chain(swap_last(vectors), moved), _reciprocal(as_row(values) - as_column(values), values))
+    return [sum_last(swap_last(SCALE(vectors, moved))), chain(vectors, turns), None]
+
+
+# Of one triangle: the eigenvalues, the eigenvectors, and whether it failed.
+EIGH = Primitive(
+    "eigh",
+    lambda a, upper, separate: [shaped_like(a, a.shape[:-1]), shaped_like(a, a.shape), (BOOL, ())],
+    lambda a, upper, separate: f"{{1}}({{0}}, {upper=}, {separate=})",
+    helper=lapack.eigh,
+    pruned=lambda used, upper, separate: {"upper": upper, "separate": separate and used[0] and used[1]},
+    jvp=_jvp_eigh,
+    costly=True,
+)
+
+
+def _completed(basis: Atom, d_leading: Atom) -> Atom:
+    """The tangent of an orthogonal matrix from that of its first columns. The rest turn as little as they can."""
+    if basis.shape == d_leading.shape:
+        return d_leading
+    leading = corner(basis, *d_leading.shape[-2:])
+    return with_corner(chain(-leading, chain(swap_last(d_leading), basis)), d_leading)
+
+
+def _infer_svd(a: Atom, full: bool, separate: bool) -> list[Inferred]:
+    *batch, rows, columns = a.shape
+    k = MINIMUM(rows, columns)
+    shapes = (rows, rows if full else k), (k,), (columns if full else k, columns)
+    return [*[shaped_like(a, [*batch, *shape]) for shape in shapes], (BOOL, ())]
+
+
+def _jvp_svd(results: Sequence[Atom], tangents: Tangents, a: Atom, **attrs: Any) -> list[Atom | None]:
+    left, s, right = results[0], results[1], swap_last(results[2])
+    (rows, columns), k, da = a.shape[-2:], s.shape[-1], tangents[0]
+    u, v = corner(left, rows, k), corner(right, columns, k)
+    change = chain(swap_last(u), chain(da, v))
+    together = SCALE(PLUS(change, swap_last(change)), _reciprocal(as_row(s) - as_column(s), s) * 0.5)
+    opposite = SCALE(PLUS(change, -swap_last(change)), _reciprocal(as_row(s) + as_column(s), s) * 0.5)
+
+    def tangent(basis: Atom, turns: Atom, d_matrix: Atom, other: Atom, within: Atom) -> Atom:
+        if integers.at_most(basis.shape[-2], k):
+            return chain(basis, turns)
+        outward = PLUS(chain(d_matrix, other), chain(-basis, within))
+        weights = _reciprocal(as_row(s), s) * CAST(k < basis.shape[-2], dtype=s.type.dtype)
+        return PLUS(chain(basis, turns), SCALE(outward, weights))
+
+    du = tangent(u, PLUS(together, opposite), da, v, change)
+    dv = tangent(v, PLUS(together, -opposite), swap_last(da), u, swap_last(change))
+    return [_completed(left, du), diagonal(change), swap_last(_completed(right, dv)), None]
+
+
+# u, s, vh, and whether it failed.
+SVD = Primitive(
+    "svd",
+    _infer_svd,
+    lambda a, full, separate: f"{{1}}({{0}}, {full=}, {separate=})",
+    helper=lapack.svd,
+    pruned=lambda used, full, separate: {
+        "full": full,
+        "separate": separate and used[1] and (used[0] or used[2]),
+    },
+    jvp=_jvp_svd,
+    costly=True,
+)
+
+
+def _infer_qr(a: Atom, full: bool) -> list[Inferred]:
+    *batch, rows, columns = a.shape
+    k = rows if full else MINIMUM(rows, columns)
+    return [shaped_like(a, [*batch, rows, k]), shaped_like(a, [*batch, k, columns])]
+
+
+def _jvp_qr(results: Sequence[Atom], tangents: Tangents, a: Atom, full: bool) -> list[Atom]:
+    (rows, columns), da = a.shape[-2:], tangents[0]
+    k = MINIMUM(rows, columns)
+    q, r = corner(results[0], rows, k), corner(results[1], k, columns)
+    moved = divided_by_upper(corner(da, rows, k), corner(r, k, k))
+    within = chain(swap_last(q), moved)
+    below = triangle(within, lower=True, strict=True)
+    turns = PLUS(below, -swap_last(below))
+    dq = PLUS(moved, chain(q, PLUS(turns, -within)))
+    dr = triangle(PLUS(chain(swap_last(q), da), chain(turns, -r)), lower=False)
+    return [_completed(results[0], dq), padded_like(dr, results[1])]
+
+
+QR = Primitive(
+    "qr",
+    _infer_qr,
+    lambda a, full: "np.linalg.qr({0}, 'complete')" if full else "np.linalg.qr({0})",
+    jvp=_jvp_qr,
+    costly=True,
+)
