@@ -15,10 +15,18 @@ from adc.transforms import (
     value_and_grad,
     vjp,
 )
+from adc.transforms.checking import check_grads
+from adc.transforms.control import checkpoint, custom_jvp, custom_vjp, stop_gradient
+from adc.transforms.explaining import explain
 
 __all__ = [
     "CompileError",
+    "check_grads",
+    "checkpoint",
+    "custom_jvp",
+    "custom_vjp",
     "derivative",
+    "explain",
     "grad",
     "hessian",
     "hvp",
@@ -28,6 +36,7 @@ __all__ = [
     "jit",
     "jvp",
     "source",
+    "stop_gradient",
     "value_and_grad",
     "vjp",
 ]

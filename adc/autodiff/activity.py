@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from adc.autodiff.rules import CALL
 from adc.errors import CompileError
 from adc.ir.code import Named
 from adc.ir.flow import handovers, is_control, reachable
 from adc.ir.nodes import Atom, Block, Op, Var
 from adc.ir.types import OBJECT
+from adc.primitives.arithmetic import SUB
 from adc.primitives.checks import HOST
 
 _WORLD = object()  # what Python code may keep of its arguments and give back later
@@ -24,13 +26,17 @@ def _dependencies(op: Op) -> Iterator[tuple[Any, Any]]:
     prim = op.prim
     sources: list[Any]
     outs: list[Any] = list(filter(_carries_derivative, op.outs))
-    if prim.partials:
+    if prim is SUB and op.args[0] is op.args[1]:
+        sources = []  # exactly zero, even under an infinite slope
+    elif prim.partials:
         sources = [
             arg for arg, partial in zip(op.args, prim.partials) if partial and _carries_derivative(arg)
         ]
     else:
         sources = (
-            list(filter(_carries_derivative, op.args)) if prim.jvp or prim.linear or prim is HOST else []
+            list(filter(_carries_derivative, op.args))
+            if prim.jvp or prim.linear or prim in (HOST, CALL)
+            else []
         )
     if prim is HOST and op.attrs["impure"] and not op.attrs["sink"]:
         sources.append(_WORLD)

@@ -9,7 +9,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
+from adc.autodiff import custom
 from adc.autodiff.activity import active_values
+from adc.autodiff.rules import CALL
 from adc.ir import control
 from adc.ir.builder import emit, named
 from adc.ir.copier import Copier
@@ -84,12 +86,19 @@ class _Forward(Copier):
         return [*params, *tangents]
 
     def primitive(self, op: Op) -> Sequence[Atom]:
-        results = super().primitive(op)
         tangents = [self.tangents.get(arg) for arg in op.args]
-        if any(tangents) and not self.active.isdisjoint(op.outs):
-            for out, tangent in zip(op.outs, tangent_of(op, self.read(op.args), results, tangents)):
-                if tangent is not None:
-                    self.record(out, tangent)
+        if not any(tangents) or self.active.isdisjoint(op.outs):
+            return super().primitive(op)
+        if op.prim is CALL:
+            results, slopes = custom.push_through_call(
+                op.attrs["rule"], self.read(op.args), tangents, self.tag
+            )
+        else:
+            results = super().primitive(op)
+            slopes = tangent_of(op, self.read(op.args), results, tangents)
+        for out, tangent in zip(op.outs, slopes):
+            if tangent is not None:
+                self.record(out, tangent)
         return results
 
     def branch(self, op: Op) -> Sequence[Atom]:

@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from adc.autodiff import custom, forward
 from adc.autodiff.activity import active_values
-from adc.autodiff.forward import tangent_of
+from adc.autodiff.rules import CALL, Rewriter
 from adc.autodiff.tape import Tapes
 from adc.errors import CompileError
 from adc.ir import control
@@ -33,7 +34,7 @@ class Backpropagator:
     captured: tuple[Var, ...]
 
     def __call__(self, residuals: Sequence[Atom], cotangents: Sequence[Atom]) -> list[Atom]:
-        copier = Copier()
+        copier = Rewriter(custom.resolve_marker)
         copier.env.update(zip(self.captured, residuals, strict=True))
         for var, residual in zip(self.captured, residuals):
             # Residuals that have been to Python and back have forgotten their shapes.
@@ -52,7 +53,9 @@ def pull_back(
     """Emit the block's results. Also gives the backpropagator of the first `wanted`, and its residuals."""
     with inside(child_block()) as primal:
         params = [parameter(p.type, p.name, arg.shape) for p, arg in zip(block.params, args)]
-        primal.results = Copier().inline(block, params)  # private, and with every extent in place
+        primal.results = Copier().inline(
+            custom.apply_rules(block, wanted), params
+        )  # private, and with every extent in place
     outputs = primal.results[:wanted]
     tapes = Tapes(primal)
     sweep = _Sweep(active_values(primal, params, outputs), tapes)
@@ -61,7 +64,7 @@ def pull_back(
         sweep.run(primal.ops)
         backward.results = sweep.totals(params)
     tapes.finish()
-    copier = Copier()
+    copier = Rewriter(custom.resolve_marker)
     results = copier.inline(primal, args)
     captured = tuple(free_vars(backward))
     return results, Backpropagator(backward, captured), copier.read(captured)
@@ -123,6 +126,8 @@ class _Sweep:
 
     def primitive(self, op: Op) -> None:
         prim = op.prim
+        if prim is CALL:
+            return custom.pull_through_checkpoint(self, op)
         bars = self.totals(op.outs)
         if prim.partials:
             for arg, partial in zip(op.args, prim.partials):
@@ -139,7 +144,7 @@ class _Sweep:
         """Trace the forward rule, which is linear in the tangents, and sweep that."""
         with inside(child_block()) as rule:
             tangents = [_placeholder(arg) if arg in self.active else None for arg in op.args]
-            results = tangent_of(op, op.args, op.outs, tangents)
+            results = forward.tangent_of(op, op.args, op.outs, tangents)
         cursor.block.ops += rule.ops
         pairs = [
             (t, self.bars[out]) for t, out in zip(results, op.outs) if t is not None and out in self.bars
@@ -161,11 +166,11 @@ class _Sweep:
         before, captured = self.bars, self.accumulators(op)
         incoming = {k: before[out] for k, out in enumerate(op.outs) if out in before}
         arms = []
-        for forward in op.blocks:
+        for arm in op.blocks:
             self.bars = {var: before[var] for var in captured if var in before}
             with inside(child_block()) as backward:
-                self.seed([forward.results[k] for k in incoming], list(incoming.values()))
-                self.run(forward.ops)
+                self.seed([arm.results[k] for k in incoming], list(incoming.values()))
+                self.run(arm.ops)
             arms.append((backward, self.bars))
         changed = [var for var in captured if any(bars.get(var) != before.get(var) for _, bars in arms)]
         for side, (backward, self.bars) in enumerate(arms):

@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from adc.autodiff.cut import cheapest_to_save
+from adc.autodiff.rules import CALL
 from adc.ir.builder import cursor, inside
 from adc.ir.control import IF, LOOP, RECUR
 from adc.ir.flow import callee, free_vars, is_control, outer_targets
@@ -264,7 +265,7 @@ def _is_opaque(op: Op) -> bool:
     is_list = any(out.type.is_list for out in op.outs)
     return (
         is_control(op)
-        or op.prim in (HOST, _ALIAS)
+        or op.prim in (HOST, CALL, _ALIAS)
         or op.prim.consumes
         and not _is_small(op.args[0])
         or is_list

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from adc.ir import control
-from adc.ir.builder import child_block, cursor, emit, inside, named, parameter
+from adc.ir.builder import child_block, cursor, emit, inside, is_visible, named, parameter
 from adc.ir.control import IF, LOOP, REC, RECUR
 from adc.ir.nodes import Atom, Block, Op, Var
 
@@ -25,7 +25,8 @@ class Copier:
     def copy(self, block: Block) -> Block:
         """A new block with the same parameters, as a child of the current one."""
         with inside(child_block()) as new:
-            params = [parameter(param.type, param.name) for param in block.params]
+            kept = lambda param: [n if is_visible(n) else None for n in param.shape]
+            params = [parameter(param.type, param.name, kept(param)) for param in block.params]
             new.results = self.inline(block, params)
         return new
 

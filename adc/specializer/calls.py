@@ -38,6 +38,8 @@ def apply(
     if type(function) is Function:
         if used is not None:
             del m.held[used:]
+        if m.trusts_purity and function.origin and not function.namespace.trusted:
+            return _call_under_rule(m, function, args, kwargs)
         return _call_function(m, function, args, kwargs)
     if type(function) is Choice:
         return paths.cases(m, lambda each: apply(m, each, args, kwargs), function)
@@ -170,6 +172,17 @@ def _call_function(m: Machine, function: Function, args: Sequence[Value], kwargs
         return m.allocate(Generator(function, start))
     del m.held[held:]
     return recursion.call(m, function, variables)
+
+
+def _call_under_rule(m: Machine, function: Function, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
+    """A rule stands in for the derivative, so what cannot be compiled, such as a C call, may run whole in Python."""
+    if function.definition in m.knowledge.hosted:
+        return host.call(m, function, tuple(args), kwargs)
+    try:
+        return _call_function(m, function, args, kwargs)
+    except CompileError:
+        m.decide(m.knowledge.hosted, function.definition)
+        raise
 
 
 def unfold(m: Machine, function: Function, variables: dict[str, Value], **roles: Any) -> Value:

@@ -26,7 +26,7 @@ from adc.specializer.join import Join, placeholder
 from adc.specializer.machine import Machine
 from adc.specializer.paths import Path, Unreachable
 from adc.specializer.trees import Flattened, Node, Real, Tree
-from adc.specializer.values import Abstract, Array, Function, Partial, Value, is_number
+from adc.specializer.values import Abstract, Array, Choice, Function, Opaque, Partial, Value, is_number
 
 
 class Traced:
@@ -40,26 +40,35 @@ class Traced:
         primals: Sequence[Value],
         has_aux: Any = False,
         fixed_lists: bool = False,
+        differentiated: bool = True,
     ):
         self.m, home = m, cursor.block
+        for primal in primals:
+            if type(primal) is Opaque:
+                raise m.error(
+                    f"adc cannot differentiate in a {m.describe(primal)}", "Pass floats or NumPy arrays."
+                )
         flat = [Flattened(m, primal, True, fixed_lists) for primal in primals]
         self.inputs = [atom for each in flat for atom in each.atoms]
         self.input_tree = Node((None,) * len(flat), tuple(each.tree for each in flat), False)
         cursor.block = block = child_block()
         params = [parameter(atom.type, "", atom.shape) for atom in self.inputs]
         args = trees.unflatten(m, self.input_tree, params, (other for each in flat for other in each.others))
-        m.operators_open += 1
+        m.operators_open, m.orders = m.operators_open + 1, m.orders + differentiated
         try:
             with paths.handling(m, exceptions.Barrier("the differentiated function")):
                 value = calls.apply(m, function, args, {}, len(m.held) - _allocated(self.input_tree))
+                if differentiated and type(value) is Choice:
+                    value = paths.cases(m, lambda each: _not_none(m, each), value)
                 value, aux = _pair(m, value) if has_aux else (value, None)
+                output = Flattened(m, value if differentiated else (), False, fixed_lists)
         except Unreachable:
             cursor.block = home
             Copier().inline(block, self.inputs)
             raise
         finally:
-            m.operators_open -= 1
-        output = Flattened(m, value, False, fixed_lists)
+            m.operators_open, m.orders = m.operators_open - 1, m.orders - differentiated
+        aux = aux if differentiated else value
         self.tree, self.wanted = output.tree, len(output.atoms)
         self._path = Path(cursor.block, m.state, (tuple(output.others), aux))
         self._is_local = lambda var: var.block is not None and var.block.within(block)
@@ -88,6 +97,12 @@ def _allocated(tree: Tree) -> int:
     return isinstance(tree, trees.Columns) or isinstance(tree, Real) and tree.is_array
 
 
+def _not_none(m: Machine, value: Value) -> Value:
+    if value is None:
+        exceptions.fail(m, TypeError, "the differentiated function returned None")
+    return value
+
+
 def _pair(m: Machine, value: Value) -> Sequence[Value]:
     if not isinstance(value, tuple) or len(value) != 2:
         raise m.error("with has_aux=True the function has to return a pair", "Return (value, aux).")
@@ -102,7 +117,7 @@ def _settled(derivative: Atom | None, like: Atom) -> Atom:
     return SETTLE(derivative)
 
 
-def _constant_slope(m: Machine, value: Value) -> Value:
+def constant_slope(m: Machine, value: Value) -> Value:
     """The derivative of a result that is not a float."""
     if type(value) is Array:
         return arrays.new(m, FULL(0.0, *arrays.shape(m, value)))
@@ -125,7 +140,7 @@ def forward(
     )
     value = traced.finish(results)
     others = (
-        of_function(k) if isinstance(v, Function | Partial) else _constant_slope(m, v)
+        of_function(k) if isinstance(v, Function | Partial) else constant_slope(m, v)
         for k, v in enumerate(traced.others)
     )
     return value, trees.unflatten(m, traced.tree, list(map(_settled, derivatives, results)), others)

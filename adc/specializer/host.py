@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import copy
 import enum
 import logging
 import operator
@@ -13,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from adc.errors import CompileError, Span
-from adc.ir.builder import cursor
+from adc.errors import CompileError
+from adc.ir import integers
 from adc.ir.code import Code, attribute
 from adc.ir.nodes import Atom, Const
 from adc.ir.types import BOOL, FLOAT, INT, OBJECT, Type
@@ -111,37 +110,35 @@ def call_method(owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
     return getattr(owner, name)(*args, **kwargs)
 
 
-def _same(a: Any, b: Any) -> bool:
-    if isinstance(a, np.ndarray | np.generic | float):
-        return np.asarray(a).tobytes() == np.asarray(b).tobytes()
-    if isinstance(a, dict):
-        return list(a) == list(b) and all(map(_same, a.values(), b.values()))
-    if isinstance(a, list | tuple):
-        return len(a) == len(b) and all(map(_same, a, b))
-    return a is b or isinstance(a, int | str | set) and a == b
+def unchanging(function, error):  # type: ignore[no-untyped-def]  # pasted into generated files
+    """Compiled code would not see what a call does to its arguments, so that has to be nothing."""
 
+    def contents(value, depth):  # type: ignore[no-untyped-def]
+        if type(value).__module__ == "numpy" and hasattr(value, "tobytes"):
+            return value.tobytes()
+        if isinstance(value, dict | list | tuple | set) and depth:
+            return [
+                contents(item, depth - 1) for item in (value.items() if isinstance(value, dict) else value)
+            ]
+        if hasattr(value, "__dict__") and not callable(value) and depth:
+            return contents(vars(value), depth - 1)
+        return repr(value) if isinstance(value, int | float | str) else None
 
-def _snapshot(value: Any, depth: int = 4) -> Any:
-    if isinstance(value, dict) and depth:
-        return {key: _snapshot(each, depth - 1) for key, each in value.items()}
-    if isinstance(value, list | tuple) and depth:
-        return [_snapshot(each, depth - 1) for each in value]
-    return copy.copy(value) if isinstance(value, np.ndarray | set) else value
-
-
-def _unchanging(function: Callable[..., Any], at: Span | None) -> Callable[..., Any]:
-    """The compiled code would not see what a call does to its arguments, so that must be nothing."""
-
-    def checked(*args: Any, **kwargs: Any) -> Any:
-        before = _snapshot([args, kwargs])
+    def checked(*args, **kwargs):  # type: ignore[no-untyped-def]
+        before = contents([args, kwargs], 8)
         result = function(*args, **kwargs)
-        if not _same(before, [args, kwargs]):
-            problem = "adc cannot see inside this call, and it changed one of its arguments"
-            raise CompileError(at, problem, "Call it through a version that returns a new value instead.")
+        if contents([args, kwargs], 8) != before:
+            raise error
         return result
 
-    checked.__name__ = getattr(function, "__name__", "this call")
     return checked
+
+
+def _watched(m: Machine, callee: Code) -> Code:
+    problem = "adc cannot see inside this call, and it changes one of its arguments"
+    error = m.error(problem, "Call it through a version that returns a new value instead.")
+    spelled = Code.error(RuntimeError, problem) if m.outside.standalone else quote.literal(error)
+    return quote.call(unchanging, callee, spelled)
 
 
 def _call_code(
@@ -163,9 +160,12 @@ def call(m: Machine, function: Value, args: tuple[Value, ...], kwargs: dict[str,
     if not isinstance(function, Opaque | Partial) and is_pure(function):
         return _call_pure(m, function, args, kwargs)
     quoter, sink = quote.Quoter(m), _is_sink(m, function)
+    if m.trusts_purity and not sink:
+        callee, arguments = _call_code(quoter, function, args, kwargs)
+        return _typed_by_trial(m, callee, arguments, quoter.atoms)
     callee, arguments = _call_code(quoter, function, args, kwargs)
     if quoter.has_mutable and not sink:
-        callee = Code.of(quote.call(_unchanging, callee, quote.literal(cursor.span)))
+        callee = _watched(m, callee)
     code = Code.of(callee, "(", arguments, ")")
     if function is print:
         HOST(*quoter.atoms, code=code, types=(), impure=True, sink=True)
@@ -179,9 +179,14 @@ def _call_pure(m: Machine, function: Any, args: tuple[Value, ...], kwargs: dict[
     callee, arguments = _call_code(quoter, function, args, kwargs)
     code = Code.of(callee, "(", arguments, ")")
     if all(isinstance(atom, Const) for atom in quoter.atoms):
+        watched = Code.of(_watched(m, callee), "(", arguments, ")") if quoter.has_mutable else code
         try:
             with warnings.catch_warnings(action="ignore"):
-                return m.outside.fresh(code.function(len(quoter.atoms))(*map(_sample, quoter.atoms)))
+                return m.outside.fresh(
+                    watched.function(len(quoter.atoms))(*[_sample(m, a) for a in quoter.atoms])
+                )
+        except CompileError:
+            raise
         except Exception as error:
             exceptions.fail(m, type(error), *error.args)
     if _makes_text(function):
@@ -189,11 +194,22 @@ def _call_pure(m: Machine, function: Any, args: tuple[Value, ...], kwargs: dict[
             HOST(*quoter.atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), impure=False, sink=True)[0],
             str,
         )
-    # A pure function can be tried on made-up numbers, to learn the type of its result.
+    return _typed_by_trial(m, callee, arguments, quoter.atoms)
+
+
+def _typed_by_trial(m: Machine, callee: Code, arguments: Code, atoms: list[Atom]) -> Value:
+    """A pure function can be tried on made-up numbers, to learn the type of its result."""
+    code, changed = Code.of(callee, "(", arguments, ")"), RuntimeError()
+    trial = Code.of(quote.call(unchanging, callee, quote.literal(changed)), "(", arguments, ")")
     try:
         with warnings.catch_warnings(action="ignore"):
-            sample = code.function(len(quoter.atoms))(*map(_sample, quoter.atoms))
-    except Exception:
+            sample = trial.function(len(atoms))(*[_sample(m, atom) for atom in atoms])
+    except Exception as error:
+        if error is changed:
+            raise m.error(
+                "adc cannot see inside this call, and it changes one of its arguments",
+                "Use a version that returns a new value.",
+            ) from None
         sample = None
     items = tuple(sample) if isinstance(sample, tuple) else (sample,)
     typed = all(
@@ -202,7 +218,7 @@ def _call_pure(m: Machine, function: Any, args: tuple[Value, ...], kwargs: dict[
     )
     if not typed:
         return Opaque(
-            HOST(*quoter.atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), impure=False, sink=False)[0]
+            HOST(*atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), impure=False, sink=False)[0]
         )
     types = tuple(Type(np.asarray(item).dtype.name, np.ndim(item)) for item in items)
     code = quote.call(
@@ -210,7 +226,7 @@ def _call_pure(m: Machine, function: Any, args: tuple[Value, ...], kwargs: dict[
         code if isinstance(sample, tuple) else Code.of("(", code, ",)"),
         Code.of(repr([t[:2] for t in types])),
     )
-    made = HOST(*quoter.atoms, code=code, types=types, impure=False, sink=False)
+    made = HOST(*atoms, code=code, types=types, impure=False, sink=False)
     values = [
         arrays.new(m, atom, False)
         if isinstance(item, np.ndarray)
@@ -220,16 +236,23 @@ def _call_pure(m: Machine, function: Any, args: tuple[Value, ...], kwargs: dict[
     return tuple.__new__(type(sample), values) if isinstance(sample, tuple) else values[0]
 
 
-def _sample(atom: Atom) -> Any:
+def _sample(m: Machine, atom: Atom) -> Any:
     if isinstance(atom, Const):
         return atom.value.copy() if atom.type.ndim else atom.value
     if atom.type == OBJECT:
-        raise TypeError("there is no telling what it will be")
-    shape = [n.value if isinstance(n, Const) else 3 for n in atom.shape]
+        return m.outside.examples[atom]
+    shape = [_example_size(m, n) for n in atom.shape]
     if not atom.type.is_float:
         return np.full(shape, 1 if shape else 3, atom.type.dtype)[()]
     ramp = np.linspace(0.2, 0.3, int(np.prod(shape))).reshape(shape)
     return (ramp + np.eye(*shape[-2:]) if len(shape) > 1 else ramp).astype(atom.type.dtype)[()]
+
+
+def _example_size(m: Machine, extent: Atom) -> int:
+    """What an extent is in the call being compiled, as far as that can be told."""
+    constant, terms = integers.form(extent)
+    causes = m.knowledge.causes
+    return int(max(constant + sum(k * (causes[var].size if var in causes else 3) for var, k in terms), 0))
 
 
 def as_types(values, types):  # type: ignore[no-untyped-def]  # pasted into generated files

@@ -339,9 +339,8 @@ class Join:
             return self._merge_buffers(column, present, name)
         if type(first) is Instance:
             names = dict.fromkeys(name for instance in present for name in instance.attributes)
-            column = _each(
-                lambda i: replace(i, attributes={n: self.m.outside.attribute(i, n) for n in names}), column
-            )
+            filled = lambda i: replace(i, attributes={n: self.m.outside.attribute(i, n) for n in names})
+            column = _each(lambda i: i if list(i.attributes) == list(names) else filled(i), column)
         elif len(set(map(key_of, present))) > 1:
             if type(first) not in (FixedList, GrowableList):
                 raise Unjoinable(f"the keys of {f'`{name}`' if name else 'a dict or set'} differ")

@@ -44,6 +44,7 @@ class Knowledge:
     exact: set[Hashable] = field(default_factory=set)  # merges at which objects keep their identity
     recursive: set[Hashable] = field(default_factory=set)  # calls that become recursive IR
     unfolded: set[Hashable] = field(default_factory=set)  # functions that must not
+    hosted: set[Hashable] = field(default_factory=set)  # functions under a rule that Python has to run
     causes: dict[Atom, Cause] = field(default_factory=dict)  # for this attempt only
 
 

@@ -69,6 +69,8 @@ class Machine:
         self.handlers: list[Any] = []  # enclosing `try` statements and barriers, innermost last
         self.forks: dict[Block, Op] = {}  # the `if` at which each unfinished block ends
         self.operators_open = 0
+        self.orders = 0  # how many more times the code at hand may be differentiated
+        self.trusts_purity = False  # inside a function with its own rule, calls may be tried to learn their types
         self.unrolling = 1
         self.steps = 0
         self._addresses = itertools.count(1)

@@ -106,6 +106,7 @@ class Outside:
         self.sources: dict[int, Source | None] = {}  # by address
         self.objects: dict[int, Any] = {}
         self.places: dict[int, tuple[Any, str]] = {}  # the owner and name of each global and class attribute
+        self.examples: dict[Source | Atom, Any] = {}  # what each is in the call being compiled
         self._loaders: dict[int, Callable[[], Any]] = {}
         self._contents: dict[int, Any] = {}
         self._memo: dict[Hashable, Any] = {}
@@ -140,9 +141,9 @@ class Outside:
 
     def handle(self, source: Source) -> Atom:
         """The object itself, for calls that are made at run time."""
-        return self.once(
-            ("handle", source), lambda: self.input(source.code, OBJECT, self.inputs.name(source))
-        )
+        atom = self.once(("handle", source), lambda: self.input(source.code, OBJECT, self.inputs.name(source)))
+        self.examples[atom] = self.examples.get(source)
+        return atom
 
     def owns(self, address: int) -> bool:
         return address in self._loaders
@@ -184,6 +185,7 @@ class Outside:
         """The abstract value of an object. A `bare` int is expected to change from call to call."""
         if source is None:
             return self._take(value, None, False)
+        self.examples[source] = value
         return self.once(("value", source), lambda: self._take(value, source, bare))
 
     def _take(self, value: Any, source: Source | None, bare: bool) -> Value:
@@ -204,7 +206,8 @@ class Outside:
         if importer and not registry.implementation(value):
             if (imported := importer(self.m, value, _Reader(self, value, source))) is not NotImplemented:
                 return imported
-        if isinstance(value, _CONSTANTS) or inspect.isroutine(value) or registry.implementation(value):
+        is_routine = inspect.isroutine(value) and not registry.is_plain_class(cls)
+        if isinstance(value, _CONSTANTS) or is_routine or registry.implementation(value):
             if source:
                 self.guard(f"{source.label} is {value!r:.60}", source.code, " is ", literal(value))
             return value

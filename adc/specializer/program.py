@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from adc.autodiff.rules import inline_calls
 from adc.errors import Span
 from adc.ir.builder import child_block, cursor, inside
 from adc.ir.code import Code
@@ -93,7 +94,7 @@ def _attempt(m: Machine, call: Call) -> Program:
     outside.block.ops += body.ops
     outside.block.results = body.results
     with inside(None):  # type: ignore[arg-type]
-        block = optimize(outside.block)
+        block = optimize(inline_calls(outside.block))
     params, block.params = block.params, []
     used = free_vars(block)
     kept = [k for k, param in enumerate(params) if param in used]

@@ -12,13 +12,14 @@ from adc.ir.nodes import Atom
 from adc.primitives.arithmetic import CAST, NE
 from adc.primitives.arrays import SHAPED
 from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY
-from adc.specializer import arrays, calls, exceptions, growable, iteration
+from adc.specializer import arrays, calls, exceptions, growable, host, iteration, paths
 from adc.specializer.heap import FixedList, GrowableList, Instance, Table
 from adc.specializer.knowledge import known
 from adc.specializer.machine import Machine
 from adc.specializer.values import (
     Array,
     Choice,
+    Opaque,
     Ref,
     Value,
     atom_of,
@@ -66,6 +67,7 @@ class Flattened:
 
     def __init__(self, m: Machine, value: Value, ints_are_real: bool = False, fixed_lists: bool = False):
         self.m, self._lists, self._fixed_lists = m, ints_are_real, fixed_lists
+        self._of_result = not ints_are_real
         self.atoms: list[Atom] = []
         self.others: list[Value] = []
         self.tree = self._visit(value, False, ())
@@ -75,6 +77,10 @@ class Flattened:
 
     def _visit(self, value: Value, ints: bool, ancestors: tuple[Ref, ...]) -> Tree:
         m = self.m
+        if type(value) is Choice:
+            value = paths.cases(m, lambda each: each, value)  # which merges an int and a float
+        if type(value) is Opaque and value.cls is None and self._of_result:
+            value = host.as_float(value)  # or its derivative would be dropped without a word
         if type(value) is Choice:
             value = value.options[known(m, value.tag, "the structure of a value that is differentiated")]
         if is_number(value) or type(value) is Array:

@@ -6,8 +6,10 @@ import difflib
 from typing import Any
 
 from adc.ir.code import Code, Named
+from adc.primitives.arithmetic import STOP_GRADIENT
+from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY
 from adc.runtime.compiled import Operated
-from adc.specializer import arrays, calls, derivatives, exceptions, knowledge, objects, trees
+from adc.specializer import arrays, calls, derivatives, exceptions, knowledge, objects, rules, trees
 from adc.specializer.machine import Machine
 from adc.specializer.registry import imports, intrinsic, raw_intrinsic
 from adc.specializer.values import Array, Function, Partial, Ref, Value, is_number
@@ -16,6 +18,31 @@ known = intrinsic(knowledge.known)
 reverse = intrinsic(derivatives.reverse)
 pull = intrinsic(derivatives.pull)
 jacobian = intrinsic(derivatives.jacobian)
+checkpoint = intrinsic(rules.checkpoint)
+with_jvp = intrinsic(rules.with_jvp)
+with_vjp = intrinsic(rules.with_vjp)
+
+
+@intrinsic
+def without_derivative(m: Machine, value: Value) -> Value:
+    flat = trees.Flattened(m, value)
+    stopped = lambda a: ARRAY_TO_LIST(STOP_GRADIENT(LIST_TO_ARRAY(a))) if a.type.is_list else STOP_GRADIENT(a)
+    if any(atom.type.is_list and atom.type.ndim for atom in flat.atoms):
+        flat = trees.Flattened(m, value, fixed_lists=True)
+    return trees.unflatten(m, flat.tree, list(map(stopped, flat.atoms)), iter(flat.others))
+
+
+@intrinsic
+def by_position(m: Machine, f: Value, args: tuple[Value, ...], keywords: Value) -> Value:
+    """The arguments of a call as one tuple, with defaults filled in."""
+    kwargs, (names, defaults) = dict(m.load(keywords).entries.values()), _signature(m, f)
+    given = {**defaults, **kwargs}
+    rest = names[len(args) :]
+    if not kwargs.keys() <= set(rest) <= given.keys():
+        exceptions.fail(
+            m, TypeError, "a function with its own rule needs each argument once, and none keyword-only"
+        )
+    return *args, *[calls.default_value(m, given[name]) for name in rest]
 
 
 @intrinsic
@@ -125,3 +152,6 @@ def _import_residuals(m: Machine, value: derivatives.Residuals, read: Any) -> Va
         outside.input(Code.of(values.code, f"[{k}]"), type, "") for k, type in enumerate(value.code.types)
     ]
     return derivatives.Pullback(value.code, tuple(inputs))
+
+
+indices = intrinsic(lambda m, items: tuple(range(len(items))))

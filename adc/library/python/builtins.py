@@ -44,7 +44,7 @@ implements(bool, operator.truth)(
 )
 implements(slice)(raw_intrinsic(lambda m, *ends: slice(*ends)))
 implements(setattr)(raw_intrinsic(objects.set_attribute))
-member(object, "__setattr__")(raw_intrinsic(functools.partial(objects.set_attribute, intercepted=False)))
+member((object, BaseException), "__setattr__")(raw_intrinsic(functools.partial(objects.set_attribute, intercepted=False)))
 for _name in BINARY.values():
     implements(getattr(operator, f"__{_name}__"))(
         raw_intrinsic(lambda m, a, b, name=_name: operators.binary(m, name, a, b))

@@ -1,0 +1,116 @@
+"""Calls that bring their own derivative, or ask to be recomputed, as one operation.
+
+Each derivative operator replaces those that it differentiates through with their rule. The others stay
+for the operators around it, and `inline_calls` removes them once the outermost is done.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from adc.errors import CompileError
+from adc.ir.builder import child_block, cursor, inside, parameter
+from adc.ir.code import Code
+from adc.ir.copier import Copier
+from adc.ir.flow import free_vars
+from adc.ir.nodes import Atom, Block, Const, Inferred, Op, Primitive, Var
+from adc.primitives.checks import HOST
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """The operands of a call are the primal's arguments, then one for each of `captured`.
+
+    `jvp` maps (arguments, tangents) to (results, tangents). `forward` maps arguments to (results,
+    residuals), and `backward` (residuals, cotangents) to the arguments' cotangents.
+    """
+
+    primal: Block
+    jvp: Block | None = None
+    forward: Block | None = None
+    backward: Block | None = None
+    recomputed: bool = False
+    captured: tuple[Var, ...] = ()
+
+    @property
+    def arity(self) -> int:
+        return len(self.primal.params)
+
+    def run(self, block: Block | None, operands: Sequence[Atom], *args: Atom) -> list[Atom]:
+        """Emit one of the blocks, seeing the captured values that are among `operands`."""
+        if block is None:
+            raise CompileError(
+                cursor.span,
+                "a function with its own rule is differentiated more often here than where it was called",
+                "Take all the derivatives around the call, not of a backpropagator that was made earlier.",
+            )
+        copier = Copier()
+        copier.env.update(zip(self.captured, operands[self.arity :], strict=True))
+        return copier.inline(block, args)
+
+    def value(self, operands: Sequence[Atom]) -> list[Atom]:
+        return self.run(self.primal, operands, *operands[: self.arity])
+
+
+def _infer_call(*operands: Atom, rule: Rule, impure: bool) -> list[Inferred]:
+    theirs = [*rule.primal.params, *rule.captured]
+    ours: dict[Atom, Atom] = dict(zip(theirs, operands))
+    ours.update(pair for var, operand in zip(theirs, operands) for pair in zip(var.shape, operand.shape))
+    return [
+        (y.type, [n if isinstance(n, Const) else ours.get(n) for n in y.shape]) for y in rule.primal.results
+    ]
+
+
+CALL = Primitive("call", _infer_call, effect=True, costly=True)
+
+
+def has_effects(block: Block, sinks: bool = True) -> bool:
+    return any(op.attrs.get("impure") and (sinks or not op.attrs.get("sink")) for op in block.walk())
+
+
+def call(rule: Rule, args: Sequence[Atom]) -> list[Atom]:
+    blocks = [block for block in (rule.primal, rule.jvp, rule.forward, rule.backward) if block]
+    captured = tuple(dict.fromkeys(var for block in blocks for var in free_vars(block)))
+    return list(
+        CALL(*args, *captured, rule=replace(rule, captured=captured), impure=has_effects(rule.primal))
+    )
+
+
+def as_block(like: Sequence[Atom], build: Callable[[list[Var]], Sequence[Atom]]) -> Block:
+    with inside(child_block()) as block:
+        block.results = list(build([parameter(atom.type, "", atom.shape) for atom in like]))
+    return block
+
+
+class Rewriter(Copier):
+    """Copies, emitting `rewrite(op, operands)` in place of each operation for which that is not None."""
+
+    def __init__(self, rewrite: Callable[[Op, list[Atom]], Sequence[Atom] | None]):
+        super().__init__()
+        self.rewrite = rewrite
+
+    def primitive(self, op: Op) -> Sequence[Atom]:
+        results = self.rewrite(op, self.read(op.args))
+        return super().primitive(op) if results is None else results
+
+
+def inline_calls(block: Block) -> Block:
+    while any(op.prim is CALL for op in block.walk()):
+        block = Rewriter(
+            lambda op, operands: op.attrs["rule"].value(operands) if op.prim is CALL else None
+        ).copy(block)
+    return block
+
+
+def silently(block: Block) -> Block:
+    """The block without its prints, for running a second time."""
+    is_print = lambda op: op.prim is HOST and op.attrs["impure"] and op.attrs["sink"]
+    quiet: Any = lambda op, operands: (
+        HOST(code=_NONE, types=op.attrs["types"], impure=False, sink=True) if is_print(op) else None
+    )
+    return Rewriter(quiet).copy(inline_calls(block)) if has_effects(block) else block
+
+
+_NONE = Code.of("(None,)")
