@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
+import adc
 from tests import oracle
 
 PROGRAMS = []
@@ -298,6 +299,70 @@ def list_of_arrays(v):
         row = row * row[::-1] * 0.1 + row + 0.5
         rows.append(row)
     return np.array(rows), rows[1] * rows[-1], rows
+
+
+@program(VECTOR, 0.5)
+def table_of_unknown_size(v, gamma):
+    n = len(v)
+    table = [[0] * (n + 1) for _ in range(n + 1)]
+    for i in range(1, n + 1):
+        row = table[i]
+        for j in range(1, n + 1):
+            row[j] = (v[i - 1] - v[-j]) ** 2 * 0.1 + gamma * math.tanh(table[i - 1][j] + row[j - 1])
+    table[1], table[2] = table[n], table[n]
+    table[1][3] *= 2
+    return table[2][3] + sum(table[n - 1]), np.array(table[3:])
+
+
+class Particle:
+    def __init__(self, x, speed):
+        self.at, self.speed, self.hits, self.partner = np.array([x, 0.0]), speed, [], None
+
+    def step(self, dt):
+        self.at += dt * self.speed
+        if self.at[0] > 1:
+            self.hits.append(self.at[1])
+            self.speed = -0.8 * self.speed
+
+
+@program(VECTOR, 0.11)
+def objects_written_in_a_list(v, dt):
+    particles = []
+    for x in v:
+        p = Particle(x, 1 + x * x)
+        if x > -0.5:
+            particles.append(p)
+        p.speed *= 1.1
+    for a, b in zip(particles, particles[1:]):
+        a.partner = b
+    fast = [p for p in particles if p.speed > 1.4]
+    for _ in range(12):
+        for p in particles:
+            p.step(dt)
+        for p in fast:
+            if p.partner is not None and p.partner is not fast[-1]:
+                p.partner.speed += 0.01 * p.at[0]
+    return sum(p.at[0] * sum(p.hits) for p in particles), len(fast[0].hits)
+
+
+@program(VECTOR, 9)
+def buckets(v, n):
+    groups, totals = [[] for _ in range(n)], [{"sum": 0.0} for _ in range(n)]
+    for k in range(40):
+        groups[k * k % n].append(v[k % len(v)] * k * 0.1)
+        totals[k % n]["sum"] += v[k % len(v)] ** 2
+    groups[1].pop()
+    return groups[0][-1] * sum(len(g) * sum(g) * t["sum"] for g, t in zip(groups, totals)) * 0.01
+
+
+def test_pooled_objects_come_back_out(backend):
+    def f(n, x):
+        rows = [[x] * k for k in range(n)]
+        for row in rows:
+            row.append(len(row) * x)
+        return rows
+
+    assert adc.jit(f)(12, 0.5) == f(12, 0.5)
 
 
 @pytest.mark.parametrize(("f", "args"), PROGRAMS)

@@ -11,7 +11,8 @@ from typing import Any
 from adc.ir import integers
 from adc.ir.nodes import Atom, Const, Primitive, Var
 from adc.ir.types import Type
-from adc.primitives.arrays import FIRST, FIRST_TWO, FULL
+from adc.primitives.arithmetic import operands_of
+from adc.primitives.arrays import FIRST, FIRST_TWO, FULL, INDEX
 
 
 def zeros(type: Type, shape: tuple[Atom, ...]) -> Atom:
@@ -54,7 +55,17 @@ def _simplify_get(items: Atom, position: Atom, *shape: Atom) -> Atom | None:
     if isinstance(items, Var) and items.op and items.op.prim is LIST_PUSH and not shape:
         before, value = items.op.args
         return value if before.shape[0] == position else None
+    if vector := operands_of(items, ARRAY_TO_LIST):
+        part = vector[0].op if isinstance(vector[0], Var) else None
+        if part and part.prim is INDEX and part.attrs["steps"] == (1,):
+            vector, position = part.args, part.args[1] + position
+        whole = operands_of(vector[0], LIST_TO_ARRAY)
+        return LIST_GET(whole[0], position) if whole else INDEX(vector[0], position, steps=(0,))
     return None
+
+
+def _simplify_set(items: Atom, value: Atom, position: Atom) -> Atom | None:
+    return items if (operands_of(value, LIST_GET) or ())[:2] == (items, position) else None
 
 
 LIST_PUSH = Primitive(
@@ -80,6 +91,7 @@ LIST_SET = Primitive(
     "list_set",
     lambda items, value, position: (items.type, items.shape),
     "{0}[{2}] = {1}",
+    simplify=_simplify_set,
     linear=FIRST_TWO,
     transpose=_transpose_set,
     consumes=True,

@@ -19,20 +19,26 @@ def write_back(target, values):  # type: ignore[no-untyped-def]  # pasted into g
     if isinstance(target, dict | set):
         target.clear()
         target.update(values)
+    elif hasattr(target, "appendleft"):
+        target.clear()
+        target.extend(values)
     elif isinstance(target, list) or target.flags.writeable or target.tobytes() != values.tobytes():
         target[:] = values  # a read-only array is only an error if the write really happened
 
 
-def _changed(m: Machine) -> list[int]:
+def changed(m: Machine) -> list[int]:
     heap = m.state.heap
-    return [a for a in sorted(heap) if m.outside.owns(a) and heap[a] is not m.outside.content(a)]
+    pools = {pool.address for pool in m.pools.values()}
+    return [
+        a for a in sorted(heap.keys() - pools) if m.outside.owns(a) and heap[a] is not m.outside.content(a)
+    ]
 
 
 def writes(m: Machine) -> Iterator[tuple[Code, Value, Code]]:
     """Each write as the source before its value, the value, and the source after it."""
     outside = m.outside
-    for address in _changed(m):
-        content, source = m.state.heap[address], outside.sources[address]
+    for address in changed(m):
+        content, source = m.load(Ref(address)), outside.sources[address]
         if type(content) is Box and content.value is UNBOUND:
             raise m.error(
                 "deleting a variable outside the function is not supported", "Set it to None instead."
@@ -42,6 +48,8 @@ def writes(m: Machine) -> Iterator[tuple[Code, Value, Code]]:
             if isinstance(owner, dict) and not outside.standalone:
                 yield Code.of(Named(owner), f"[{name!r}] = "), content.value, Code.of()
             else:
+                if outside.standalone:
+                    m.decide(m.knowledge.written, name)
                 yield Code.of(attribute(outside.holder(owner), name), " = "), content.value, Code.of()
             continue
         if source is None:
@@ -52,6 +60,8 @@ def writes(m: Machine) -> Iterator[tuple[Code, Value, Code]]:
         _keep_apart(m, address)
         if type(content) is Box:
             yield Code.of(source.code, ".cell_contents = "), content.value, Code.of()
+        elif type(content) is Instance and hasattr(content.cls, "stands_for"):
+            yield Code.of(Named(write_back), "(", source.code, ", "), m.allocate(content), Code.of(")")
         elif type(content) is Instance:
             for name, value in content.attributes.items():
                 if value is not outside.attribute(outside.content(address), name) and value is not UNBOUND:

@@ -1,7 +1,7 @@
 """Lists whose length is unknown. Their items share a layout, and each number in it is a column.
 
 Items are stored by value. A mutable one, and every copy read back, is marked so that a later write
-cannot go unseen: it makes the loop that built the list unroll, or else it is refused.
+cannot go unseen: a short loop that built the list is then unrolled, and otherwise the items are pooled.
 """
 
 from __future__ import annotations
@@ -11,11 +11,13 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from adc.ir.control import loop
 from adc.ir.nodes import FALSE, ONE, ZERO, Atom, Const, Var
 from adc.ir.types import BOOL, INT, Type
 from adc.primitives.arithmetic import CAST, EQ, SELECT
-from adc.primitives.arrays import RESHAPE, STACK, UPDATE, row, size
+from adc.primitives.arrays import RESHAPE, SHAPED, STACK, UPDATE, row, size
 from adc.primitives.lists import (
     ARRAY_TO_LIST,
     LIST_GET,
@@ -25,8 +27,8 @@ from adc.primitives.lists import (
     LIST_TO_ARRAY,
     zeros,
 )
-from adc.specializer import arrays
-from adc.specializer.heap import FixedList, GrowableList, Instance, Table
+from adc.specializer import arrays, pools
+from adc.specializer.heap import Buffer, FixedList, GrowableList, Instance, Table
 from adc.specializer.knowledge import try_to_know
 from adc.specializer.values import (
     Abstract,
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
     from adc.specializer.machine import Machine
 
 _DEEPEST = 6
+_FEW = 8
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class Block:
 
     dtype: str
     shape: tuple[Atom | None, ...]
+    bare: bool = False  # whether the item is the Buffer itself
 
 
 @dataclass(frozen=True)
@@ -87,8 +91,16 @@ class Tagged:
     options: tuple[Any, ...]
 
 
+@dataclass(frozen=True)
+class Handle:
+    """An object that is in a pool."""
+
+    pool: Hashable
+    cls: type
+
+
 EMPTY = Tagged(())  # of a list that has never held anything
-Layout = Number | Block | Constant | Record | Tagged
+Layout = Number | Block | Constant | Record | Tagged | Handle
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +109,11 @@ class Stored:
 
     length: Atom
     site: Hashable = None
+    cls: type = np.ndarray
 
     def __call__(self, m: Machine) -> None:
+        try_to_know(m, [self.length], _FEW)
+        m.decide(m.knowledge.pooled, self.cls)
         if self.site:
             m.decide(m.knowledge.unrolled, self.site)
         try_to_know(m, [self.length])
@@ -111,14 +126,26 @@ class Stored:
 def layout_of(m: Machine, value: Value, depth: int = 0) -> Layout | None:
     if is_number(value):
         return Number(dtype_of(value), is_numpy(value))
+    if (
+        type(value) in (Ref, Array)
+        and not getattr(value, "view", ())
+        and m.class_of(value) in m.knowledge.pooled
+    ):
+        return pools.handle_layout(m, getattr(value, "buffer", value))
+    lasting = lambda shape: tuple(
+        n if not isinstance(n, Var) or n.block is m.outside.block else None for n in shape
+    )
     if type(value) is Array:
-        lasting = lambda n: not isinstance(n, Var) or n.block is m.outside.block
-        return Block(arrays.dtype(m, value), tuple(n if lasting(n) else None for n in arrays.shape(m, value)))
+        return Block(arrays.dtype(m, value), lasting(arrays.shape(m, value)))
+    if type(value) is Buffer:
+        return Block(value.data.type.dtype, lasting(value.shape), bare=True)
     if type(value) is Choice:
         return common_layout([layout_of(m, option, depth) for option in value.options])
     if not isinstance(value, Abstract | tuple):
         return Constant(value, key_of(value))
     like = m.outside.completed(m.load(value)) if type(value) is Ref else value
+    if type(value) is Ref and (type(like) is GrowableList or depth > _DEEPEST):
+        m.decide(m.knowledge.pooled, m.class_of(value))  # it has no fixed size, or refers to itself
     if depth > _DEEPEST or not isinstance(like, tuple | FixedList | Instance | Table | Function | Partial):
         return None
     fields = tuple(layout_of(m, part, depth + 1) for part in parts_of(like))
@@ -133,7 +160,7 @@ def _merged(a: Layout, b: Layout) -> Layout | None:
         samples = [Scalar(Const(0, Type(n.dtype)), n.numpy) for n in (a, b)]
         return Number(common_dtype(samples), a.numpy or b.numpy)
     if type(a) is Block and type(b) is Block and (a.dtype, len(a.shape)) == (b.dtype, len(b.shape)):
-        return Block(a.dtype, tuple(p if p == q else None for p, q in zip(a.shape, b.shape)))
+        return replace(a, shape=tuple(p if p == q else None for p, q in zip(a.shape, b.shape)))
     if type(a) is Record and type(b) is Record and a.key == b.key:
         return replace(a, fields=tuple(common_layout(pair) for pair in zip(a.fields, b.fields)))
     return None
@@ -170,7 +197,29 @@ def is_plain(layout: Layout | None) -> bool:
     return type(layout) in (Number, Constant)
 
 
+def holds_arrays(layout: Layout) -> bool:
+    return any(type.ndim for type in _types(layout))
+
+
+def nested(layout: Any) -> list[Any]:
+    """A layout, and all those inside it."""
+    inner = (
+        layout.fields if isinstance(layout, Record) else layout.options if isinstance(layout, Tagged) else ()
+    )
+    return [layout, *[leaf for each in inner for leaf in nested(each)]]
+
+
+def holds_pooled(m: Machine, layout: Layout) -> bool:
+    """Whether its items are, or would have to be, in pools."""
+    classes = [
+        getattr(each.like, "cls", list) for each in nested(layout) if type(each) is Record and each.in_heap
+    ]
+    return not m.knowledge.pooled.isdisjoint(classes) or any(type(each) is Handle for each in nested(layout))
+
+
 def _types(layout: Layout) -> list[Type]:
+    if isinstance(layout, Handle):
+        return [INT]
     if isinstance(layout, Number):
         return [Type(layout.dtype)]
     if isinstance(layout, Block):
@@ -213,14 +262,17 @@ def _encode(m: Machine, value: Value, layout: Layout, blame: Stored) -> list[Ato
         return list(map(pick, *cases))
     if isinstance(layout, Number):
         return [CAST(atom_of(value), dtype=layout.dtype)]
+    if isinstance(layout, Handle):
+        return [pools.position(m, getattr(value, "buffer", value), layout)]
     if isinstance(layout, Block):
-        m.state.shared[value.buffer.address] = blame
-        data = arrays.read(m, value)
+        if not layout.bare:
+            m.state.shared[value.buffer.address] = blame
+        data = SHAPED(value.data, *value.shape) if layout.bare else arrays.read(m, value)
         return [n for n, fixed in zip(data.shape, layout.shape) if fixed is None] + [data]
     if isinstance(layout, Constant):
         return []
     if layout.in_heap:
-        m.state.shared[value.address] = blame
+        m.state.shared[value.address] = replace(blame, cls=m.class_of(value))
         value = m.outside.completed(m.load(value))
     return [
         atom for part, each in zip(parts_of(value), layout.fields) for atom in _encode(m, part, each, blame)
@@ -233,18 +285,23 @@ def _decode(m: Machine, layout: Layout, read: Iterator[Any], blame: Stored) -> V
         return scalar(next(read)(), layout.numpy)
     if isinstance(layout, Constant):
         return layout.value
+    if isinstance(layout, Handle):
+        ref = m.allocate(pools.Pooled(layout.pool, layout.cls, next(read)()))
+        return Array(ref) if layout.cls is np.ndarray else ref
     if isinstance(layout, Tagged):
         tag = next(read)()
         return Choice(tag, tuple(_decode(m, option, read, blame) for option in layout.options) or (None,))
     if isinstance(layout, Block):
         shape = [next(read)() if n is None else n for n in layout.shape]
+        if layout.bare:
+            return Buffer(next(read)(*shape), tuple(shape), len(shape) < 2)
         array = arrays.new(m, next(read)(*shape), False)
         m.state.shared[array.buffer.address] = blame
         return array
     value = rebuild(layout.like, [_decode(m, each, read, blame) for each in layout.fields])
     if layout.in_heap:
         value = m.allocate(value)
-        m.state.shared[value.address] = blame
+        m.state.shared[value.address] = replace(blame, cls=m.class_of(value))
     return value
 
 
@@ -270,23 +327,19 @@ def converted(
     """The same items in a layout that is at least as general."""
     empty = _empty(layout)
     if isinstance(content, FixedList):
-        if len(content.items) > 2 and not any(type.ndim for type in _types(layout)):
+        if len(content.items) > 2 and not holds_arrays(layout):
             columns = zip(*[_row(m, empty, item, site) for item in content.items])
             return GrowableList(layout, tuple(ARRAY_TO_LIST(STACK(*column)) for column in columns))
         return reduce(lambda partial, item: _pushed(m, partial, item, site), content.items, empty)
-    if content.layout in (layout, EMPTY):
-        return content if content.layout == layout else empty
+    if content.layout == layout:
+        return content
+    if content.layout == EMPTY:
+        return empty
     copy_one = lambda k, *columns: [
         True,
         *_pushed(m, GrowableList(layout, columns), get(m, content, k)).columns,
     ]
     return GrowableList(layout, tuple(loop(0, length(content), empty.columns, copy_one)))
-
-
-def admitting(m: Machine, content: FixedList | GrowableList, value: Value) -> GrowableList | None:
-    """The list in a layout that can hold `value` too."""
-    layout = common_layout([layout_of_list(m, content), layout_of(m, value)])
-    return layout and converted(m, content, layout)
 
 
 def get(m: Machine, content: GrowableList, position: Atom) -> Value:
@@ -302,11 +355,11 @@ def pick(m: Machine, items: Sequence[Value], layout: Layout, position: Atom) -> 
 
 
 def appended(m: Machine, content: GrowableList, value: Value) -> GrowableList:
-    return _pushed(m, _admitted(m, content, value), value)
+    return _pushed(m, admitted(m, content, value), value)
 
 
 def with_item(m: Machine, content: FixedList | GrowableList, position: Atom, value: Value) -> GrowableList:
-    content = _admitted(m, content, value)
+    content = admitted(m, content, value)
     row = _row(m, content, value)
     return GrowableList(
         content.layout, tuple(LIST_SET(c, atom, position) for c, atom in zip(content.columns, row))
@@ -343,9 +396,10 @@ def flattened(content: GrowableList, column: Atom, layout: Block) -> tuple[Atom,
     return loop(0, length(content), [zeros(Type(layout.dtype, 1), (total,))], copy)[0], LIST_TO_ARRAY(starts)
 
 
-def _admitted(m: Machine, content: FixedList | GrowableList, value: Value) -> GrowableList:
-    if admitted := admitting(m, content, value):
-        return admitted
+def admitted(m: Machine, content: FixedList | GrowableList, value: Value) -> GrowableList:
+    """The list in a layout that can hold `value` too."""
+    if layout := common_layout([layout_of_list(m, content), layout_of(m, value)]):
+        return converted(m, content, layout)
     if isinstance(content, GrowableList):
         try_to_know(m, [length(content)])
     raise m.error(

@@ -106,6 +106,22 @@ class Generator(Abstract):
     progress: Value
 
 
+@dataclass(frozen=True, eq=False)
+class Forward(Abstract):
+    """An object whose content is kept elsewhere (see `pools`)."""
+
+    PARTS = ("position",)
+    pool: Hashable
+    cls: type
+    position: Atom
+
+    def load(self, m: Any) -> Any:
+        raise NotImplementedError
+
+    def store(self, m: Any, content: Any) -> None:
+        raise NotImplementedError
+
+
 @dataclass(slots=True)
 class State:
     frames: list[dict[str, Value]] = field(default_factory=list)

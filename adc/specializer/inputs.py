@@ -7,6 +7,7 @@ and equal extents are one value. Whatever has differed in an earlier call is lef
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,14 +19,14 @@ from adc.ir.types import INT, Type
 from adc.primitives.arrays import SHAPED
 from adc.primitives.checks import WITHIN
 from adc.primitives.lists import ARRAY_TO_LIST
-from adc.specializer import growable
+from adc.specializer import arguments, growable
 from adc.specializer.heap import Buffer, FixedList, GrowableList, Instance
 from adc.specializer.knowledge import Cause
-from adc.specializer.quote import call, literal
+from adc.specializer.quote import call, literal, mapping
 from adc.specializer.values import Scalar, Value, key_of
 
 if TYPE_CHECKING:
-    from adc.specializer.outside import Outside, Source
+    from adc.specializer.outside import Outside, Source, Step
 
 SMALL_EXTENT = 8
 LONG_LIST = 17
@@ -37,16 +38,65 @@ def is_numeric(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "biu" or dtype.kind == "f" and dtype.itemsize in (4, 8)
 
 
+def name_for(label: str) -> str:
+    """A variable's name for a place: `rate` for params['rate'], and `layers_0_1` for layers[0][1]."""
+    words = re.findall(r"\w+", label)
+    last_word = max((k for k, word in enumerate(words) if not word.isdigit()), default=0)
+    return "_".join(words[last_word:])
+
+
 class Inputs:
     def __init__(self, outside: Outside, history: list[dict[str, Any]]):
         self.outside, self.history = outside, history
         self.knowledge = outside.m.knowledge
         self.seen: dict[str, Any] = {}  # this call's entry in the history
         self.extents: list[tuple[str, Code, Atom]] = []
+        # For a file: the items of each tuple, list and dict that it looks into, and the outermost of those.
+        self._layouts: dict[Source, tuple[type, dict[Any, Source | None]]] = {}
+        self._inner: set[Source | None] = set()
+        self._outermost: dict[int | None, Source] = {}  # by the local of the step that checks it
 
     def name(self, source: Source) -> str:
-        words = re.findall(r"\w+", source.label)
-        return "_".join(words[-2:] if words[-1].isdigit() else words[-1:])
+        return name_for(source.label)
+
+    def _checked(self, check: Callable[..., Any], source: Source, *details: Code) -> Source:
+        code = call(check, source.code, literal(source.label), *details)
+        return self.outside.read(code, source.label, checks=True)
+
+    def _checked_array(self, source: Source, type: Type) -> Source:
+        dtype = [] if type.dtype == "float64" else [Code.of("dtype=", Named(np.dtype(type.dtype)))]
+        return self._checked(arguments.as_array, source, Code.of(f"ndim={type.ndim}"), *dtype)
+
+    def expect(self, source: Source, container: Any) -> None:
+        """Have a file check the length or the keys of a container. Nested ones share one check."""
+        if hasattr(container, "_fields"):
+            return  # its class settles that
+        if source not in self._inner:
+            self._outermost[self._checked(arguments.check_structure, source).local] = source
+        keys = container if isinstance(container, dict) else range(len(container))
+        items = {key: self.outside.item(source, key) for key in keys}
+        self._layouts[source] = type(container), items
+        self._inner.update(items.values())
+
+    def _pattern(self, source: Source | None) -> Code:
+        if source is None or source not in self._layouts:
+            return Code.of("...")
+        cls, items = self._layouts[source]
+        if issubclass(cls, dict):
+            return mapping((literal(key), self._pattern(item)) for key, item in items.items())
+        listed = Code.listing(map(self._pattern, items.values()))
+        return (
+            Code.of("[", listed, "]") if cls is list else Code.of("(", listed, "," * (len(items) == 1), ")")
+        )
+
+    def with_patterns(self, steps: list[Step]) -> list[Step]:
+        """Complete the checks that `expect` began, now that every container has been seen."""
+
+        def completed(step: Step, source: Source) -> Step:
+            operands = source.code, literal(source.label), self._pattern(source)
+            return step._replace(code=call(arguments.check_structure, *operands))
+
+        return [completed(s, self._outermost[s.local]) if s.local in self._outermost else s for s in steps]
 
     def _steady(self, label: str, value: Any) -> bool:
         self.seen[label] = value
@@ -59,14 +109,14 @@ class Inputs:
     def unknown_number(self, value: Any, operand: Code, label: str, name: str) -> Value:
         atom = self.outside.input(operand, const(value).type, name)
         return Scalar(
-            self._unknown(atom, label, abs(value)) if atom.type.is_int else atom,
+            self._unknown(atom, label, abs(int(value))) if not atom.type.is_float else atom,
             isinstance(value, np.generic),
         )
 
     def number(self, value: Any, source: Source, bare: bool) -> Value:
         outside, label, numpy = self.outside, source.label, isinstance(value, np.generic)
-        if outside.standalone and isinstance(value, float):
-            return self.unknown_number(value, call(type(value), source.code), label, self.name(source))
+        if outside.standalone:
+            return self._number_for_file(value, source)
         outside.guard_type(source, type(value))
         if isinstance(value, int | np.integer):
             steady = self._steady(label, value) and not bare
@@ -74,7 +124,7 @@ class Inputs:
                 outside.guard(f"{label} is {value}", source.code, " == ", literal(int(value)))
                 return Scalar(const(value), True) if numpy else value
         number = self.unknown_number(value, source.code, label, self.name(source))
-        if type(value) is not int or outside.standalone:
+        if type(value) is not int:
             return number
         # Knowing that an int is of a usual size settles most index and overflow checks.
         low, high = next(
@@ -85,6 +135,19 @@ class Inputs:
         outside.guard(f"{label} is between {low} and {high}", f"{low} <= ", source.code, f" <= {high}")
         with inside(outside.block):
             return Scalar(WITHIN(number.atom, low=low, high=high))
+
+    def _number_for_file(self, value: Any, source: Source) -> Value:
+        """A file takes any number that can stand for this one."""
+        label, dtype = source.label, const(value).type.dtype
+        check = {"f": arguments.as_float, "b": arguments.as_bool}.get(dtype[0], arguments.as_int)
+        operand = self._checked(check, source).code
+        if check is not arguments.as_float and label in self.knowledge.known_inputs:
+            test = [operand, f" == {value}"] if dtype != "bool" else ["not " * (not value), operand]
+            self.outside.guard(f"{label} is {value}", *test)
+            return Scalar(const(value), True) if isinstance(value, np.generic) else value
+        if dtype not in ("float64", "int64", "bool"):
+            operand = call(type(value), operand)
+        return self.unknown_number(value, operand, label, self.name(source))
 
     def _extent(self, value: int, measured: Atom, code: Code, label: str) -> Atom:
         outside = self.outside
@@ -111,7 +174,7 @@ class Inputs:
         type, dtype = Type(value.dtype.name, value.ndim), Named(np.dtype(value.dtype.name))
         c_order = value.flags.c_contiguous and not outside.standalone
         if outside.standalone:
-            source = outside.read(call(np.asarray, source.code, Code.of(dtype)), label)
+            source = self._checked_array(source, type)
             operand = source.code
         else:
             outside.guard(f"{label} has dtype {value.dtype}", source.code, ".dtype == ", Named(value.dtype))
@@ -126,7 +189,7 @@ class Inputs:
                 )
             operand = source.code if ready else call(np.require, source.code, Code.of(dtype), literal("CA"))
             c_order = ready
-        outside.guard(f"{label} has {value.ndim} dimension(s)", source.code, f".ndim == {value.ndim}")
+            outside.guard(f"{label} has {value.ndim} dimension(s)", source.code, f".ndim == {value.ndim}")
         data = outside.input(operand if value.ndim else Code.of(operand, "[()]"), type, self.name(source))
         spell = lambda k: Code.of(source.code, f".shape[{k}]") if k else Code.of("len(", source.code, ")")
         shape = tuple(
@@ -138,10 +201,14 @@ class Inputs:
     def long_list(self, items: list[Any], source: Source) -> GrowableList | None:
         """A list of numbers, or of records of numbers, whose length the code should not depend on."""
         label = f"len({source.label})"
-        steady = self._steady(label, len(items)) or self.outside.standalone
+        steady = self._steady(label, len(items))
+        if self.outside.standalone:  # a list of real numbers is a vector, and any other short one a structure
+            steady = not all(isinstance(item, int | float) for item in items) or all(
+                isinstance(item, int) for item in items
+            )
         if not items or steady and len(items) < LONG_LIST or label in self.knowledge.known_inputs:
             return None
-        if not _is_columnar(items):
+        if not _is_columnar(items, self.knowledge.pooled):
             return None
         columns: list[Atom] = []
         layout = self._columns(items, source, columns)
@@ -156,16 +223,21 @@ class Inputs:
             "set(map(type, ",
             source.code,
             ")) ",
-            "<= {" if classes == {int, float} else "== {",
+            "<= {" if classes == {int, float} or outside.standalone else "== {",
             listed,
             "}",
         ]
-        outside.guard(f"the items of {source.label} are of the same types", *test)
-        if isinstance(first, int | float | np.generic):
+        is_number = isinstance(first, int | float | np.generic)
+        if not (is_number and outside.standalone):
+            outside.guard(f"the items of {source.label} are of the same types", *test)
+        if is_number:
             dtype = "float64" if len(classes) > 1 else const(first).type.dtype
-            columns.append(
-                outside.input(call(np.array, source.code, literal(dtype)), Type(dtype, 1), self.name(source))
-            )
+            vector = Type(dtype, 1)
+            if outside.standalone:
+                operand = self._checked_array(source, vector).code
+            else:
+                operand = call(np.array, source.code, literal(dtype))
+            columns.append(outside.input(operand, vector, self.name(source)))
             return growable.Number(dtype, any(issubclass(cls, np.generic) for cls in classes))
         keys = _keys(first)
         if isinstance(first, tuple | list):
@@ -173,7 +245,7 @@ class Inputs:
                 f"the items of {source.label} have one length",
                 "set(map(len, ",
                 source.code,
-                f")) == {{{len(first)}}}",
+                f")) <= {{{len(first)}}}",
             )
         fields = []
         for key in keys:
@@ -204,8 +276,10 @@ def _field(record: Any, key: Any) -> Any:
     return getattr(record, key) if isinstance(key, str) else record[key]
 
 
-def _is_columnar(items: list[Any]) -> bool:
+def _is_columnar(items: list[Any], written: set[type]) -> bool:
     classes = set(map(type, items))
+    if classes & written:
+        return False  # columns would lose the identity of the items
     if classes <= {int, float, np.float64} or classes in ({bool}, {np.int64}, {np.float32}):
         return True
     keys = _keys(items[0])
@@ -218,4 +292,4 @@ def _is_columnar(items: list[Any]) -> bool:
         return False
     if hasattr(items[0], "__dataclass_fields__") and list(getattr(items[0], "__dict__", keys)) != keys:
         return False
-    return all(_is_columnar([_field(item, key) for item in items]) for key in keys)
+    return all(_is_columnar([_field(item, key) for item in items], written) for key in keys)

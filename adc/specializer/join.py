@@ -21,8 +21,8 @@ from adc.ir.types import INT, OBJECT, Type
 from adc.primitives.arithmetic import CAST, EQ, SELECT
 from adc.primitives.checks import HOST
 from adc.primitives.lists import zeros
-from adc.specializer import arrays, growable
-from adc.specializer.heap import Buffer, FixedList, Generator, GrowableList, Instance, State, Table
+from adc.specializer import arrays, growable, pools
+from adc.specializer.heap import Buffer, FixedList, Forward, Generator, GrowableList, Instance, State, Table
 from adc.specializer.values import (
     UNBOUND,
     Abstract,
@@ -85,6 +85,16 @@ class Join:
         pinned: Iterable[Value] = (),
         rename: Callable[[int], int] | None = None,
     ):
+        # Merging may move objects into pools that it has already merged, so that is done first.
+        before = -1
+        while (
+            m.knowledge.pooled
+            and len(paths) > 1
+            and new_value is not _rehearsed
+            and before != m.objects_pooled
+        ):
+            before = m.objects_pooled
+            Join(m, paths, site, is_local, _rehearsed, pinned)
         self.m, self.paths, self.site = m, paths, site
         self.is_local, self.new_value, self.rename = is_local, new_value, rename
         self.signature: list[Hashable] = []  # equal for two joins if their results differ only in names
@@ -102,7 +112,8 @@ class Join:
         written = sorted(
             {address for path in paths for address in path.state.heap if m.outside.owns(address)}
         )
-        roots = [*pinned, *map(Ref, written)]
+        # A pool that nothing refers to is dropped, and so starts afresh.
+        roots = [*pinned, *[ref for ref in map(Ref, written) if ref not in m.pools.values()]]
         self._references = (
             [self._count_references(path, roots) for path in paths] if site in m.knowledge.exact else None
         )
@@ -209,6 +220,8 @@ class Join:
         if type(ref) is Cell:
             return Cell
         content = self.m.load(ref, self.paths[k].state)
+        if isinstance(content, Forward):
+            return content.pool, *map(key_of, getattr(value, "view", ()))
         if type(content) is Buffer:
             return content.data.type.dtype, len(
                 arrays.shape_through(content.shape, getattr(value, "view", ()))
@@ -320,6 +333,10 @@ class Join:
                 ]
                 if not same:
                     contents = _each(outside.completed, contents)
+                    self.m.births[address] = self.m.births.get(first.address)
+                elif place := next((each for each in contents if isinstance(each, Forward)), None):
+                    pool = lambda _: pools.position(self.m, first, growable.Handle(place.pool, place.cls))
+                    contents = _each(lambda at: replace(place, position=at), self._on_paths(pool, contents))
                 self._pending.append((address, contents, name))
         address = self.objects[addresses]
         self.signature.append((self._order[address], address if outside.owns(address) else None))
@@ -354,7 +371,10 @@ class Join:
             column = self._on_paths(
                 lambda content: growable.converted(self.m, content, layout, self.site), column
             )
-        return self._merge_parts(_present(column)[0], column, name)
+        first = _present(column)[0]
+        if self.m.pools:
+            self._pin(pools.referred_to(self.m, first))
+        return self._merge_parts(first, column, name)
 
     def _merge_buffers(self, column: Column, present: list[Buffer], name: str) -> Buffer:
         data = self._slot(_each(lambda buffer: buffer.data, column), name)
@@ -378,6 +398,10 @@ def placeholder(atoms: Sequence[Atom | None], name: str) -> Var:
     var = Var(like.type, name)
     var.shape, var.varying = tuple(Var(INT) for _ in like.shape), varying_axes(atoms)
     return var
+
+
+def _rehearsed(atoms: Sequence[Atom | None], name: str) -> Var:
+    return placeholder(atoms, name)
 
 
 def varying_axes(atoms: Sequence[Atom | None]) -> tuple[int, ...]:

@@ -45,6 +45,8 @@ class Knowledge:
     recursive: set[Hashable] = field(default_factory=set)  # calls that become recursive IR
     unfolded: set[Hashable] = field(default_factory=set)  # functions that must not
     hosted: set[Hashable] = field(default_factory=set)  # functions under a rule that Python has to run
+    written: set[str] = field(default_factory=set)  # variables that a file must not take for constants
+    pooled: set[type] = field(default_factory=set)  # classes whose instances are written while in lists
     causes: dict[Atom, Cause] = field(default_factory=dict)  # for this attempt only
 
 

@@ -177,9 +177,13 @@ def _widened(m: Machine, node: ast.AST) -> Path:
                 if type(value) is int and abs(value) >> 63
                 else Scalar(fresh(atom_of(value)), is_numpy(value))
             )
-        if type(value) is Array and not value.view and not m.outside.owns(value.buffer.address):
-            buffer = m.load(value.buffer)
-            state.heap[value.buffer.address] = replace(buffer, data=fresh(buffer.data))
+        if (
+            type(value) is Array
+            and not value.view
+            and type(buffer := m.state.heap.get(value.buffer.address)) is Buffer
+        ):
+            if not m.outside.owns(value.buffer.address):
+                state.heap[value.buffer.address] = replace(buffer, data=fresh(buffer.data))
         return rebuild(value, [widen(item) for item in value]) if isinstance(value, tuple) else value
 
     # A generator's loop also runs the body of the loop that consumes it.

@@ -14,7 +14,7 @@ import numpy as np
 from adc.errors import CompileError, Span
 from adc.ir.builder import cursor
 from adc.ir.nodes import Block, Op
-from adc.specializer.heap import Buffer, FixedList, Generator, GrowableList, Instance, State, Table
+from adc.specializer.heap import Buffer, FixedList, Forward, Generator, GrowableList, Instance, State, Table
 from adc.specializer.knowledge import Knowledge, Restart
 from adc.specializer.values import (
     Abstract,
@@ -70,7 +70,12 @@ class Machine:
         self.forks: dict[Block, Op] = {}  # the `if` at which each unfinished block ends
         self.operators_open = 0
         self.orders = 0  # how many more times the code at hand may be differentiated
-        self.trusts_purity = False  # inside a function with its own rule, calls may be tried to learn their types
+        self.trusts_purity = (
+            False  # inside a function with its own rule, calls may be tried to learn their types
+        )
+        self.pools: dict[Hashable, Ref] = {}
+        self.births: dict[int, Hashable] = {}  # where each list was made, once lists are pooled
+        self.objects_pooled = 0
         self.unrolling = 1
         self.steps = 0
         self._addresses = itertools.count(1)
@@ -85,13 +90,19 @@ class Machine:
     def allocate(self, content: Any, kind: type[Ref] = Ref) -> Any:
         ref = kind(self.new_address())
         self.state.heap[ref.address] = content
+        if type(content) is FixedList and list in self.knowledge.pooled:
+            self.births[ref.address] = self.site(self.node)[-1]
         self.held.append(ref)
         return ref
 
     def load(self, ref: Ref, state: State | None = None) -> Any:
-        return (state or self.state).heap.get(ref.address) or self.outside.content(ref.address)
+        """An object's content. Given a state, it is taken as it stands there, even if that is a Forward."""
+        content = (state or self.state).heap.get(ref.address) or self.outside.content(ref.address)
+        return content.load(self) if state is None and isinstance(content, Forward) else content
 
     def store(self, ref: Ref, content: Any) -> None:
+        if isinstance(place := self.state.heap.get(ref.address), Forward):
+            return place.store(self, content)
         self.insist_on_identity(ref)
         self.state.heap[ref.address] = content
 
@@ -111,8 +122,8 @@ class Machine:
         if not isinstance(value, Abstract):
             return type(value)
         if type(value) is Ref:
-            content = self.load(value)
-            return content.cls if type(content) in (Instance, Table) else _CLASSES[type(content)]
+            content = self.load(value, self.state)
+            return content.cls if isinstance(content, Instance | Table | Forward) else _CLASSES[type(content)]
         if type(value) is Scalar:
             return class_of_number(value)
         return value.cls if type(value) is Opaque else _CLASSES.get(type(value), object)
@@ -121,7 +132,7 @@ class Machine:
         cls = self.class_of(value)
         return getattr(cls, "stands_for", cls).__name__ if cls else "object"
 
-    def site(self, node: ast.AST | None) -> Hashable:
+    def site(self, node: ast.AST | None) -> tuple[Any, ...]:
         """Names a place in the program. A place in adc's library is a different one for each use."""
         site, frame = [node], self.frame
         while frame and frame.function.namespace.trusted:

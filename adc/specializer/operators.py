@@ -7,8 +7,9 @@ import operator
 from adc.ir.builder import decided
 from adc.ir.nodes import Atom, Const
 from adc.ir.types import BOOL, INT
-from adc.primitives.arithmetic import CAST, NE
+from adc.primitives.arithmetic import CAST, EQ, NE
 from adc.specializer import calls, exceptions, host, numbers, objects, paths
+from adc.specializer.heap import Forward
 from adc.specializer.machine import Machine
 from adc.specializer.values import (
     NUMBERS,
@@ -149,7 +150,10 @@ def identical(m: Machine, a: Value, b: Value) -> Value:
     return a is b or not isinstance(a, Abstract | tuple) and key_of(a) == key_of(b)
 
 
-def _same_object(m: Machine, a: Ref, b: Ref) -> bool:
+def _same_object(m: Machine, a: Ref, b: Ref) -> Value:
+    first, second = m.load(a, m.state), m.load(b, m.state)
+    if isinstance(first, Forward) and isinstance(second, Forward):
+        return first.pool == second.pool and scalar(EQ(first.position, second.position))
     if a != b:
         if a.address in m.state.shared and b.address in m.state.shared:
             m.insist_on_identity(a)

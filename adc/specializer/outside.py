@@ -11,7 +11,7 @@ import enum
 import inspect
 import sys
 import types
-from collections import OrderedDict, defaultdict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -63,7 +63,7 @@ _CONSTANTS = (
     ),
     *(types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType, type(np.sum)),
 )
-_MAPPINGS = (dict, defaultdict, OrderedDict)
+_MAPPINGS = (dict, defaultdict, OrderedDict, Counter)
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,7 @@ class Step(NamedTuple):
     code: Code
     local: int | None = None
     reason: str = ""
+    checks: bool = False  # the read raises on a wrong value, so it stays even if nothing uses it
 
 
 class Origin(NamedTuple):
@@ -97,6 +98,7 @@ class Outside:
 
     def __init__(self, m: Machine, history: list[dict[str, Any]], standalone: bool):
         self.m, self.standalone = m, standalone
+        self.live_numbers = False  # whether a file reads a module's numbers, and does not copy them
         self.block = Block()
         self.inputs = Inputs(self, history)
         self.labels: list[str] = []
@@ -120,9 +122,9 @@ class Outside:
         self.labels.append(label)
         return Source(len(self.labels) - 1, label)
 
-    def read(self, code: Code, label: str) -> Source:
+    def read(self, code: Code, label: str, checks: bool = False) -> Source:
         def record() -> Source:
-            self.steps.append(Step(code, len(self.labels)))
+            self.steps.append(Step(code, len(self.labels), checks=checks))
             return self.local(label)
 
         return self.once(code, record)
@@ -141,7 +143,9 @@ class Outside:
 
     def handle(self, source: Source) -> Atom:
         """The object itself, for calls that are made at run time."""
-        atom = self.once(("handle", source), lambda: self.input(source.code, OBJECT, self.inputs.name(source)))
+        atom = self.once(
+            ("handle", source), lambda: self.input(source.code, OBJECT, self.inputs.name(source))
+        )
         self.examples[atom] = self.examples.get(source)
         return atom
 
@@ -168,6 +172,10 @@ class Outside:
             self.guard(f"{source.label} is {first.label}", source.code, " is ", first.code)
         return ref
 
+    def internal(self, content: Any) -> Ref:
+        """An object of the compiler's own that, like those from outside, exists on every path."""
+        return self._object(content, None, lambda: content)
+
     def part(self, source: Source | None, spell: Callable[[Code], Code], suffix: str) -> Source | None:
         return source and self.read(spell(source.code), source.label + suffix)
 
@@ -190,7 +198,9 @@ class Outside:
 
     def _take(self, value: Any, source: Source | None, bare: bool) -> Value:
         cls = type(value)
-        if cls in (int, float):
+        if self.standalone and value is ...:
+            return value  # a part of an example that does not matter
+        if cls in (int, float) or cls is bool and self.standalone and bare:
             return self.inputs.number(value, source, bare) if source else value
         if isinstance(value, np.generic) and is_numeric(value.dtype):
             return self.inputs.number(value, source, bare) if source else Scalar(const(value), True)
@@ -198,9 +208,11 @@ class Outside:
             if function := self._function(value, source):
                 return function
         if cls in (bool, str, bytes, range, np.str_):
-            if source:
+            if source and not self.standalone:
                 self.guard_type(source, cls)
-                self.guard(f"{source.label} is {value!r:.60}", source.code, " == ", literal(value))
+            if source:
+                relation = " is " if cls is bool else " == "
+                self.guard(f"{source.label} is {value!r:.60}", source.code, relation, literal(value))
             return value
         importer = next((registry.IMPORTERS[c] for c in cls.__mro__ if c in registry.IMPORTERS), None)
         if importer and not registry.implementation(value):
@@ -209,9 +221,10 @@ class Outside:
         is_routine = inspect.isroutine(value) and not registry.is_plain_class(cls)
         if isinstance(value, _CONSTANTS) or is_routine or registry.implementation(value):
             if source:
-                self.guard(f"{source.label} is {value!r:.60}", source.code, " is ", literal(value))
+                shown = value.__name__ if is_routine and hasattr(value, "__name__") else repr(value)
+                self.guard(f"{source.label} is {shown:.60}", source.code, " is ", literal(value))
             return value
-        if source and not (self.standalone and isinstance(value, np.ndarray)):
+        if source and not (self.standalone and cls in (np.ndarray, tuple, list, dict)):
             self.guard_type(source, cls)
         return self._container(value, source)
 
@@ -240,14 +253,18 @@ class Outside:
         return Opaque(self.handle(source), cls) if source else value
 
     def items(self, sequence: Any, source: Source | None) -> tuple[Value, ...]:
-        if source:
+        if source and self.standalone:
+            self.inputs.expect(source, sequence)
+        elif source:
             self.guard(
                 f"{source.label} has {len(sequence)} items", "len(", source.code, f") == {len(sequence)}"
             )
         return tuple(self.take(item, self.item(source, k)) for k, item in enumerate(sequence))
 
     def _table(self, table: Any, source: Source | None) -> Table:
-        if source:
+        if source and self.standalone and isinstance(table, dict):
+            self.inputs.expect(source, table)
+        elif source:
             keys = Code.listing(map(literal, table))
             self.guard(
                 f"{source.label} has the keys {list(table)!r:.80}", "list(", source.code, ") == [", keys, "]"
@@ -340,10 +357,12 @@ class Outside:
         return self.take(value, self.read(Code.of(table, f"[{name!r}]"), name))
 
     def _load_for_file(self, owner: dict[str, Any] | type, name: str, value: Any) -> Value:
-        if type(value) in (int, float, np.float64) and name not in self.m.knowledge.known_inputs:
+        is_number = type(value) in (int, float, np.float64)
+        live = name in self.m.knowledge.written or is_number and self.live_numbers
+        if is_number and not live and name not in self.m.knowledge.known_inputs:
             self.constants[len(self.operands)] = value
             return self.inputs.unknown_number(value, Code.of(""), name, name)
-        if _is_fixed(value):
+        if _is_fixed(value) and not live:
             return self.take(value, None)
         return self.take(value, self.read(attribute(self.holder(owner), name), name))
 
@@ -390,7 +409,8 @@ class Outside:
             return content
         real, source = content.origin
         names = list(getattr(real, "__dict__", ()))
-        if source and hasattr(real, "__dict__"):
+        declared = self.standalone and names == list(getattr(real, "__dataclass_fields__", ()))
+        if source and hasattr(real, "__dict__") and not declared:
             self.guard(
                 f"{source.label} has the attributes {names}", "list(", source.code, f".__dict__) == {names!r}"
             )
@@ -429,6 +449,18 @@ class _Reader:
         if isinstance(what, str):
             return outside.take(getattr(self.value, what), outside.field(self.source, what))
         return outside.take(what(self.value), outside.part(self.source, lambda code: call(what, code), ""))
+
+    def stand_in(self, cls: type, attributes: Callable[[], dict[str, Value]]) -> Value:
+        """The object as an instance of one of the library's classes, keeping its identity."""
+        if self.source:
+            self.outside.guard_type(self.source, type(self.value))
+        return self.outside._object(self.value, self.source, lambda: Instance(cls, attributes()))
+
+    def by_value(self, cls: type, **attributes: Value) -> Value:
+        """An instance that is never assigned to. Its parts are read and written, and it has no identity."""
+        outside = self.outside
+        key = outside.once(("by value", self.source or id(self.value)), lambda: [self.value])
+        return outside._object(key, None, lambda: Instance(cls, attributes))
 
 
 def _is_fixed(value: Any) -> bool:

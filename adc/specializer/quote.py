@@ -6,7 +6,7 @@ import functools
 import math
 import types
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from adc.ir.types import OBJECT
 from adc.primitives.arithmetic import EQ
 from adc.primitives.checks import HOST
 from adc.primitives.lists import LIST_TO_ARRAY
-from adc.specializer import arrays, growable
+from adc.specializer import arrays, growable, pools
 from adc.specializer.heap import Box, FixedList, GrowableList, Instance, Table
 from adc.specializer.values import (
     UNBOUND,
@@ -223,48 +223,51 @@ class Quoter:
         factory = [self.spell(content.factory)] if content.cls is defaultdict else []
         return items if content.cls is dict else call(content.cls, *factory, items)
 
-    def _growable(self, content: GrowableList) -> Code:
-        columns = iter(content.columns)
-        index = f"k{len(self.atoms)}"
+    def _growable(self, content: GrowableList, span: Code | None = None, depth: int = 0) -> Code:
+        index = f"k{depth}"
+        item = self._item(content, iter(content.columns), content.layout, index, depth)
+        return Code.of(
+            "[", item, f" for {index} in range(", span or self.operand(growable.length(content)), ")]"
+        )
 
-        def spell(layout: growable.Layout) -> Code:
-            if isinstance(layout, growable.Number):
-                cls = class_of_number(Scalar(Const(0, (column := next(columns)).type.element), layout.numpy))
-                return call(cls, Code.of(self.operand(LIST_TO_ARRAY(column)), f"[{index}]"))
-            if isinstance(layout, growable.Block):
-                extents = [
-                    spell(growable.Number("int64", False)) if n is None else self.operand(n)
-                    for n in layout.shape
-                ]
-                flat, starts = map(self.operand, growable.flattened(content, next(columns), layout))
-                return Code.of(
-                    flat,
-                    "[",
-                    starts,
-                    f"[{index}]:",
-                    starts,
-                    f"[{index} + 1]].reshape([",
-                    Code.listing(extents),
-                    "])",
+    def _item(
+        self, content: GrowableList, columns: Iterator[Atom], layout: Any, index: str, depth: int
+    ) -> Code:
+        """The item of a growable list at `index`, or the part of it that has this layout."""
+        part = lambda layout: self._item(content, columns, layout, index, depth)
+        whole_number = growable.Number("int64", False)
+        if isinstance(layout, growable.Number):
+            cls = class_of_number(Scalar(Const(0, (column := next(columns)).type.element), layout.numpy))
+            return call(cls, Code.of(self.operand(LIST_TO_ARRAY(column)), f"[{index}]"))
+        if isinstance(layout, growable.Block):
+            extents = Code.listing(
+                [part(whole_number) if n is None else self.operand(n) for n in layout.shape]
+            )
+            flat, starts = map(self.operand, growable.flattened(content, next(columns), layout))
+            return Code.of(
+                flat, "[", starts, f"[{index}]:", starts, f"[{index} + 1]].reshape([", extents, "])"
+            )
+        if isinstance(layout, growable.Tagged):
+            tag = part(whole_number)
+            cases = [
+                Code.of(part(each), " if ", tag, f" == {k} else ") for k, each in enumerate(layout.options)
+            ]
+            return Code.of("(", *cases, "None)")
+        if isinstance(layout, growable.Constant):
+            return literal(layout.value)
+        if isinstance(layout, growable.Handle):
+            if depth > 8:
+                raise self.m.error(
+                    "objects that refer to each other cannot leave in a list of unknown length",
+                    "Return their numbers.",
                 )
-            if isinstance(layout, growable.Tagged):
-                tag = spell(growable.Number("int64", False))
-                return Code.of(
-                    *[
-                        part
-                        for k, o in enumerate(layout.options)
-                        for part in ("(", spell(o), " if ", tag, f" == {k} else ")
-                    ],
-                    "None",
-                    ")" * len(layout.options),
-                )
-            if isinstance(layout, growable.Constant):
-                return literal(layout.value)
-            like = rebuild(layout.like, [_Spelled(spell(field)) for field in layout.fields])
-            return self._alone(self.m.allocate(like) if layout.in_heap else like)
-
-        item = spell(content.layout)
-        return Code.of("[", item, f" for {index} in range(", self.operand(growable.length(content)), ")]")
+            (objects, items), place = pools.contents(self.m, layout), f"k{depth + 1}"
+            value = self._item(objects, iter(objects.columns), objects.layout, place, depth + 1)
+            if items:
+                value = self._growable(items, Code.of(value, "[0], sum(", value, "[:2])"), depth + 2)
+            return Code.of("[", value, f" for {place} in [", part(whole_number), "]][0]")
+        like = rebuild(layout.like, [_Spelled(part(field)) for field in layout.fields])
+        return self._alone(self.m.allocate(like) if isinstance(like, Instance) else like)
 
     def _attributes(self, attributes: dict[str, Value]) -> Code:
         return mapping(
@@ -274,12 +277,17 @@ class Quoter:
     def _instance(self, ref: Ref, content: Instance) -> Code:
         cls, attributes = content.cls, dict(content.attributes)
         if hasattr(cls, "stands_for"):
-            return call(cls.export, *map(self.spell, attributes.values()))  # type: ignore[attr-defined]
+            return self._once(ref, lambda: call(cls.export, *map(self.spell, attributes.values())))  # type: ignore[attr-defined]
+        if self.m.outside.standalone and ref not in self._reused and _only_stores(cls, attributes):
+            keywords = lambda: Code.of("**", self._attributes(attributes))
+            return self._once(ref, lambda: call(cls, keywords()))
         if issubclass(cls, BaseException):
             args = list(map(self.spell, attributes.pop("args", ())))
             if not attributes and not isinstance(cls.__init__, types.FunctionType):
                 return call(cls, *args)
             make = Code.of(attribute(literal(cls), "__new__"), "(", Code.listing([literal(cls), *args]), ")")
+        elif issubclass(cls, types.SimpleNamespace):
+            make = Code.of(literal(types.SimpleNamespace), ".__new__(", literal(cls), ")")
         else:
             make = Code.of("object.__new__(", literal(cls), ")")
         return self._once(
@@ -296,6 +304,18 @@ class Quoter:
         defaults = {name: self.m.load(v).value if type(v) is Cell else v for name, v in function.defaults}
         code, names = literal(code_of(function.definition)), literal(function.namespace.names)
         return call(_closure, code, names, cells, self._attributes(defaults))
+
+
+def _only_stores(cls: type, attributes: dict[str, Value]) -> bool:
+    """Whether calling the class with these keywords does no more than set them."""
+    init = getattr(vars(cls).get("__init__"), "__code__", None)
+    return (
+        "__dataclass_fields__" in vars(cls)
+        and init is not None
+        and init.co_qualname.startswith("__create_fn__")  # the one that `dataclass` wrote
+        and not hasattr(cls, "__post_init__")
+        and set(init.co_varnames[1 : init.co_argcount + init.co_kwonlyargcount]) == set(attributes)
+    )
 
 
 class _Spelled(Abstract):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
@@ -44,14 +45,11 @@ class _Recursion:
 
 def _resembles(m: Machine, old: Value, new: Value, depth: int = 0) -> bool:
     """Whether two sets of arguments differ only in their numbers, so that unfolding gets no further."""
-    if (
-        old is new
-        or is_number(old)
-        and is_number(new)
-        or isinstance(old, Atom)
-        or Choice in (type(old), type(new))
-    ):
+    if old is new or is_number(old) and is_number(new) or isinstance(old, Atom):
         return True
+    if Choice in (type(old), type(new)):
+        options = lambda value: value.options if type(value) is Choice else (value,)
+        return any(_resembles(m, a, b, depth + 1) for a in options(old) for b in options(new))
     if type(old) is Array and type(new) is Array:
         return True
     if isinstance(old, Ref) and isinstance(new, Ref):
@@ -70,7 +68,10 @@ def _resembles(m: Machine, old: Value, new: Value, depth: int = 0) -> bool:
 
 def call(m: Machine, function: Function, variables: dict[str, Value]) -> Value:
     definition = function.definition
-    callers = [frame for frame in m.active if frame.function.definition is definition]
+    frames = m.active
+    if function.namespace.trusted:  # `sum` inside the user's code inside `sum` is no recursion of its own
+        frames = list(itertools.takewhile(lambda frame: frame.function.namespace.trusted, frames[::-1]))[::-1]
+    callers = [frame for frame in frames if frame.function.definition is definition]
     if callers and definition not in m.knowledge.unfolded:
         arguments = function, tuple(sorted(variables.items()))
         callers[0].unfoldings += 1

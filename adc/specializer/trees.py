@@ -95,7 +95,7 @@ class Flattened:
                 )
         like = m.outside.completed(m.load(value)) if type(value) is Ref else value
         if type(like) is GrowableList:
-            if not self._fixed_lists:
+            if not self._fixed_lists and not growable.holds_pooled(m, like.layout):
                 return self._columns(like, ints)
             like = FixedList(tuple(iteration.items_of(m, value)))
         if (
@@ -124,6 +124,17 @@ class Flattened:
         for column in content.columns:
             (self.atoms if column.type.is_float else self.others).append(column)
         return Columns(content.layout, tuple(column.type.is_float for column in content.columns))
+
+
+def has_complex(structure: Tree | growable.Layout) -> bool:
+    """Whether some of its real leaves are the parts of complex numbers."""
+    if isinstance(structure, Columns):
+        return has_complex(structure.layout)
+    if isinstance(structure, Node | growable.Record):
+        inner = structure.children if isinstance(structure, Node) else structure.fields
+        is_complex = type(structure.like) is Instance and hasattr(structure.like.cls, "is_complex_stand_in")
+        return is_complex or any(map(has_complex, inner))
+    return isinstance(structure, growable.Tagged) and any(map(has_complex, structure.options))
 
 
 def _children(like: Value) -> Sequence[Value]:
