@@ -93,6 +93,8 @@ def known(m: Machine, value: Value, what: str) -> Any:
     if isinstance(atom, Const):
         return atom.value
     try_to_know(m, [atom])
+    while isinstance(atom, Var) and not atom.name and atom.op and atom.op.args:
+        atom = atom.op.args[0]  # back to the nearest value that the user has named
     name = f" (`{atom.name}`)" if isinstance(atom, Var) and atom.name else ""
     raise m.error(
         f"{what}{name} depends on the data, and adc needs it when it compiles",
