@@ -1,16 +1,27 @@
 """NumPy."""
 
 from adc.library.numpy import (  # noqa: F401
+    attributes,
+    axes,
     calculus,
     contractions,
     creation,
+    cumulative,
+    diagonals,
+    dtypes,
+    elementwise,
+    grids,
     indexing,
+    joining,
     linalg,
     linalg_norms,
     linalg_spectral,
     operands,
     products,
     reductions,
+    repeating,
+    selecting,
     shapes,
+    statistics,
     ufuncs,
 )

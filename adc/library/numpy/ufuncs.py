@@ -105,6 +105,17 @@ def deliver(
     return out
 
 
+@intrinsic
+def into(m: Machine, out: Value, result: Value, casting: str = "same_kind") -> Value:
+    """The result as it is; or `out`, which must have its shape, once it has been written there."""
+    if out is None:
+        return result
+    data = operands.data(m, result)
+    if type(out) is Array:
+        operands.check_same_shape(m, arrays.shape(m, out), data.shape, "output array has the wrong shape")
+    return deliver(m, data, out, casting=casting)
+
+
 def define(ufunc: np.ufunc, rule: Callable[..., Any]) -> None:
     """`rule(*atoms)` gives the result, or a tuple of them, from operands that have been promoted."""
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from adc.backends.native import host
-from adc.backends.native.lowering import boundary, lists, reductions, views, writes
+from adc.backends.native.lowering import boundary, linalg, lists, reductions, views, writes
 from adc.backends.native.lowering.arithmetic import wrap_index
 from adc.backends.native.lowering.arrays import Array, Computed, Strided, dense, is_small, uniform
 from adc.backends.native.lowering.loops import indexable
@@ -14,9 +14,9 @@ from adc.ir import control
 from adc.ir.builder import cursor
 from adc.ir.code import Code
 from adc.ir.evaluate import evaluator
-from adc.ir.nodes import Atom, Op
+from adc.ir.nodes import Atom, Const, Op
 from adc.ir.types import Type
-from adc.primitives.arithmetic import PLUS
+from adc.primitives.arithmetic import MUL, PLUS
 from adc.primitives.checks import CHECK
 
 
@@ -50,6 +50,7 @@ RULES: dict[str, Callable[..., Atom | Sequence[Atom]]] = {
     "transpose": views.transpose,
     "index": lambda a, *where, steps: views.select_window(a, where, steps),
     "stack": writes.stack,
+    "concatenate": writes.concatenate,
     "update": lambda a, value, *where, steps: writes.update(a, value, where, steps, None),
     "add_at": lambda a, value, *where, steps: writes.update(a, value, where, steps, PLUS),
     "gather": writes.gather,
@@ -59,6 +60,11 @@ RULES: dict[str, Callable[..., Atom | Sequence[Atom]]] = {
     "max": lambda a, axes: reductions.extreme(_swept(a), axes, largest=True),
     "min": lambda a, axes: reductions.extreme(_swept(a), axes, largest=False),
     "cumsum": reductions.cumsum,
+    "cumprod": lambda a, axis: reductions.scan([a], axis, Const(1, a.type.element), MUL),
+    "cummax": lambda a, axis: reductions.running_extreme(a, axis, largest=True),
+    "cummin": lambda a, axis: reductions.running_extreme(a, axis, largest=False),
+    "recurrence": reductions.recurrence,
+    "prod": lambda a, axis: reductions.reduce(_swept(a), [axis], Const(1, a.type.element), MUL),
     "argmax": lambda a: reductions.position_of_extreme(a, largest=True),
     "argmin": lambda a: reductions.position_of_extreme(a, largest=False),
     "nonzero": reductions.nonzero,
@@ -70,6 +76,7 @@ RULES: dict[str, Callable[..., Atom | Sequence[Atom]]] = {
     "list_resize": lambda items, length: items.resize(length),
     "list_to_array": lambda items: items.as_array(),
     "array_to_list": lists.from_array,
+    **linalg.RULES,
 }
 
 

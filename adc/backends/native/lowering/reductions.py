@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -34,7 +34,7 @@ from adc.backends.native.lowering.views import broadcast, transpose
 from adc.ir import control
 from adc.ir.nodes import FALSE, ONE, TRUE, ZERO, Atom, Const
 from adc.ir.types import BOOL, Type
-from adc.primitives.arithmetic import AND, CAST, EQ, MAXIMUM, MINIMUM, NE, OR, PLUS, SELECT, SHIFT_RIGHT
+from adc.primitives.arithmetic import ADD, AND, CAST, EQ, MAXIMUM, MINIMUM, NE, OR, PLUS, SELECT, SHIFT_RIGHT
 
 
 def _limit(type: Type, highest: bool) -> Const:
@@ -99,20 +99,35 @@ def _reduce_across_rows(a: Array, kept: Sequence[int], init: Atom, combine: Comb
     return dense(sweep(a.shape, [totals.buffer], visit, [a], ordered=a.type.ndim - 1)[0], totals.shape)
 
 
-def cumsum(a: Array, axis: int) -> Array:
+def scan(operands: Sequence[Array], axis: int, init: Atom, combine: Callable[..., Atom]) -> Array:
+    """Along an axis, each result is `combine` of the one before it and an element of each operand."""
+    a = operands[0]
     result = fresh(a.type.dtype, a.shape)
     order = [*[k for k in range(a.type.ndim) if k != axis], axis]
-    source, target = transpose(a, order), transpose(result, order)
+    sources, target = [indexable(transpose(each, order)) for each in operands], transpose(result, order)
     assert isinstance(target, Strided)
 
     def one_line(outer: Index, buffer: Atom) -> Sequence[Atom]:
         def step(inner: Index, buffer: Atom, so_far: Atom) -> list[Atom]:
-            so_far = so_far + source.at([*outer, *inner])
+            so_far = combine(so_far, *[source.at([*outer, *inner]) for source in sources])
             return [STORE(buffer, target.position([*outer, *inner]), so_far), so_far]
 
-        return sweep(source.shape[-1:], [buffer, Const(0, a.type.element)], step)[:1]
+        return sweep(target.shape[-1:], [buffer, init], step)[:1]
 
-    return dense(sweep(source.shape[:-1], [result.buffer], one_line, [source])[0], a.shape)
+    return dense(sweep(target.shape[:-1], [result.buffer], one_line, sources)[0], a.shape)
+
+
+def cumsum(a: Array, axis: int) -> Array:
+    return scan([a], axis, Const(0, a.type.element), ADD)
+
+
+def running_extreme(a: Array, axis: int, largest: bool) -> Array:
+    return scan([a], axis, _limit(a.type.element, not largest), MAXIMUM if largest else MINIMUM)
+
+
+def recurrence(a: Array, b: Array, axis: int) -> Array:
+    step = lambda y, factor, term: SELECT(EQ(y, 0) | EQ(factor, 0), term, factor * y + term)
+    return scan([a, b], axis, Const(0, b.type.element), step)
 
 
 def _before(a: Atom, b: Atom) -> Atom:

@@ -35,6 +35,7 @@ from adc.ir.nodes import ONE, Atom, Const
 from adc.ir.types import INT
 from adc.primitives.arithmetic import broadcast_shape
 from adc.primitives.arrays import size, window, window_shape
+from adc.primitives.joining import joined_shape, windows_of
 
 
 def apart_from(value: Atom, *buffers: Atom) -> Atom:
@@ -83,6 +84,15 @@ def stack(*items: Atom) -> Array:
     for k, item in enumerate(items):
         buffer = write(dense(buffer, inner, size(inner) * k), broadcast(item, inner))
     return dense(buffer, shape)
+
+
+def concatenate(*parts: Array, axis: int) -> Array:
+    dtype, shape = parts[0].type.dtype, joined_shape(parts, axis)
+    blank = [Const(0, parts[0].type.element)] * len(every_index(shape)) if is_small(shape) else None
+    result: Array = fresh(dtype, shape) if blank is None else Scalars(dtype, shape, blank)
+    for part, where in zip(parts, windows_of(parts, axis)):
+        result = update(result, part, where, (1,) * len(shape), None)
+    return result
 
 
 def _spread_indices(a: Array, indices: Sequence[Atom]) -> tuple[Shape, list[Array]]:
