@@ -104,12 +104,13 @@ class BlasRoutine:
         self.finder = Site(self._find, [], [])
 
     def _find(self) -> None:
-        from scipy.linalg import cython_blas
+        from scipy.linalg import cython_blas, cython_lapack
 
-        self.cell.value = capsule_pointer(cython_blas.__pyx_capi__[self.name])
+        self.cell.value = capsule_pointer((cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__)[self.name])
 
 
-BLAS = {name: BlasRoutine(name) for name in ("sgemm", "dgemm", "sgemv", "dgemv")}
+_ROUTINES = "gemm", "gemv", "trsm", "trsv", "potrf", "getrf"
+BLAS = {precision + name: BlasRoutine(precision + name) for precision in "sd" for name in _ROUTINES}
 
 
 def python_api(name: str, result: Any, *operands: Any) -> Any:

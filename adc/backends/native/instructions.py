@@ -78,3 +78,5 @@ BOX_RESULTS = _instruction("box_results", lambda *args, types: (OBJECT, ()))
 # call_blas(output, *operands, routine): passes everything by reference. Each buffer is followed by an
 # offset into it, and the output's place among the operands is held by its offset, at `output_at`.
 CALL_BLAS = _instruction("call_blas", _like_first, consumes=True)
+# also_written(buffer, output): a buffer that was lent to the call_blas that gave `output`, and filled by it.
+ALSO_WRITTEN = _instruction("also_written", _like_first, consumes=True)

@@ -12,10 +12,10 @@ from adc.ir.control import IF, REC, RECUR
 from adc.ir.flow import handovers, is_control, reachable
 from adc.ir.nodes import ZERO, Atom, Block, Const, Op, Var
 from adc.ir.types import INT
-from adc.primitives import arithmetic, arrays, checks, lists, reductions
+from adc.primitives import arithmetic, arrays, checks, linalg, lists, reductions
 
 PYTHON_DTYPES = ("bool", "int64", "float64", "object")  # whose scalars need no NumPy
-IDENTITIES = (arithmetic.SETTLE, arithmetic.STOP_GRADIENT, arrays.SHAPED, checks.WITHIN)
+IDENTITIES = (arithmetic.SETTLE, arithmetic.STOP_GRADIENT, arrays.SHAPED, checks.WITHIN, linalg.WITH_RULE)
 _WRITABLE_VIEWS = (*IDENTITIES, arrays.INDEX, arrays.RESHAPE, arrays.TRANSPOSE)
 _POLYNOMIAL = {"add", "sub", "mul", "neg", "scale", "plus", "cast", "sum", "cumsum", "matmul"}
 _PYTHON_INTS = {"add", "sub", "mul", "neg", "dim", "within", "wrap_index", "maximum", "minimum", "select"}

@@ -204,6 +204,8 @@ class _Emitter:
     def charge_product(self, op: Op) -> None:
         """BLAS takes its extents first, and does many multiplications in the time of one operation."""
         extents = [a for a in op.args[1:6] if a.type == INT]
+        if not op.attrs["routine"].endswith(("gemm", "gemv")):
+            extents = extents[:1] * 3  # the order of a factorisation
         work = "1"
         for extent in extents:
             work = self.code.let(f"mul i64 {work}, {self.code.value(extent)}")

@@ -147,4 +147,5 @@ WRITERS: dict[str, Callable[[Function, Op], None]] = {
     "call_python": _call_python,
     "box_results": _box_results,
     "call_blas": _call_blas,
+    "also_written": _same_buffer,
 }

@@ -45,7 +45,7 @@ def matmul(a: Array, b: Array, careful: bool) -> Array:
     extents = [*rows, a.shape[-1], *columns]
     if not a.type.is_float or static_size(extents) < least_work:
         return _by_loops(a, b, batch, times)
-    left, right = _blas_layout(a), _blas_layout(b)
+    left, right = blas_layout(a), blas_layout(b)
     work = functools.reduce(TIMES, [CAST(n, dtype="float64") for n in extents])
     largest = functools.reduce(MAXIMUM, [*extents, *left.strides[-2:], *right.strides[-2:]])
     by_loops = lambda: [whole(_by_loops(left, right, batch, times)).buffer]
@@ -76,7 +76,7 @@ def _batch_index(operand: Array, index: Index) -> list[Atom]:
     return [SELECT(EQ(n, 1), ZERO, position) for n, position in zip(operand.shape[:-2], index)]
 
 
-def _by_columns(matrix: Array) -> bool:
+def by_columns(matrix: Array) -> bool:
     return (
         isinstance(matrix, Strided)
         and matrix.type.ndim > 1
@@ -88,9 +88,9 @@ def _by_loops(a: Array, b: Array, batch: Shape, times: Combine) -> Array:
     """Sums over an index space whose last axis is the one along which memory runs."""
     extents = {"i": a.shape[-2:-1], "k": a.shape[-1:], "j": b.shape[-1:] if b.type.ndim > 1 else ()}
     if b.type.ndim == 1:
-        order = "ki" if _by_columns(a) else "ik"
+        order = "ki" if by_columns(a) else "ik"
     else:
-        order = ("i" if extents["i"] else "") + ("jk" if _by_columns(b) else "kj")
+        order = ("i" if extents["i"] else "") + ("jk" if by_columns(b) else "kj")
 
     def term(index: Index) -> Atom:
         at = dict(zip(order, index[len(batch) :]))
@@ -101,21 +101,21 @@ def _by_loops(a: Array, b: Array, batch: Shape, times: Combine) -> Array:
     return _sum(Computed(a.type.dtype, shape, term, [a, b]), len(batch) + order.index("k"))
 
 
-def _blas_layout(a: Strided) -> Strided:
+def blas_layout(a: Strided) -> Strided:
     """The array with a unit stride along rows or columns that do not overlap; copied if need be."""
     if a.flat:
         return dense(a.buffer, a.shape, None if a.whole else a.offset)
     if a.type.ndim == 1:
         return a if integers.at_most(1, a.strides[0]) else whole(a)
-    along, across = (-2, -1) if _by_columns(a) else (-1, -2)
+    along, across = (-2, -1) if by_columns(a) else (-1, -2)
     return a if a.strides[along] == ONE and integers.at_most(a.shape[along], a.strides[across]) else whole(a)
 
 
 def _matrix(a: Strided, index: Index, transposed: bool = False) -> tuple[Atom, list[Atom]]:
     """To BLAS, whose matrices are stored by columns, the transpose of `a`: a flag, and where it is."""
-    by_columns = _by_columns(a)
-    flag = Const(ord("T" if by_columns != transposed else "N"), INT)
-    return CAST(flag, dtype="int8"), [*_start(a, index), a.strides[-1 if by_columns else -2]]
+    turned = by_columns(a)
+    flag = Const(ord("T" if turned != transposed else "N"), INT)
+    return CAST(flag, dtype="int8"), [*_start(a, index), a.strides[-1 if turned else -2]]
 
 
 def _start(a: Strided, index: Index) -> list[Atom]:
@@ -133,7 +133,7 @@ def _by_blas(a: Strided, b: Strided, batch: Shape, shape: Shape) -> Atom:
     if 1 in (a.type.ndim, b.type.ndim):
         matrix, vector = (a, b) if b.type.ndim == 1 else (b, a)
         flag, place = _matrix(matrix, (), transposed=matrix is a)
-        stored = matrix.shape if _by_columns(matrix) else matrix.shape[::-1]
+        stored = matrix.shape if by_columns(matrix) else matrix.shape[::-1]
         operands = [flag, *stored, one, *place, *_start(vector, ()), vector.strides[0]]
         return call("gemv", result.buffer, operands, ZERO, ONE)
 

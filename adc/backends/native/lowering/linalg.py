@@ -1,0 +1,134 @@
+"""Factorisations and solves: unrolled for tiny matrices, and by LAPACK for the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from adc.backends.native.instructions import ALSO_WRITTEN, CALL_BLAS, STORE
+from adc.backends.native.lowering import linalg_unrolled as unrolled
+from adc.backends.native.lowering.arrays import Array, Computed, Index, Strided, dense
+from adc.backends.native.lowering.linalg_unrolled import over, swap_last
+from adc.backends.native.lowering.loops import fresh, in_memory, indexable, sweep, write
+from adc.backends.native.lowering.products import blas_layout, by_columns
+from adc.ir import control
+from adc.ir.nodes import ONE, ZERO, Atom, Const
+from adc.ir.types import Type
+from adc.primitives.arithmetic import CAST, MAXIMUM, SELECT
+
+_OUTPUT: Any = object()  # stands for the array that a routine overwrites
+_STATUS = ZERO  # a place for LAPACK to put it. The results say as much.
+
+
+def _call(routine: str, output: Atom, offset: Atom, *operands: Any) -> Atom:
+    """Strings are LAPACK's flags."""
+    at = next(k for k, operand in enumerate(operands) if operand is _OUTPUT)
+    atoms = [
+        Const(ord(x), Type("int8")) if isinstance(x, str) else offset if x is _OUTPUT else x for x in operands
+    ]
+    name = ("d" if output.type.dtype == "float64" else "s") + routine
+    return CALL_BLAS(output, *atoms, routine=name, output_at=at + 1)
+
+
+def _copy(a: Array) -> Strided:
+    return dense(write(fresh(a.type.dtype, a.shape), indexable(a)), a.shape)
+
+
+def _overwritten(a: Strided, visit: Callable[[Index, Atom], Atom]) -> Strided:
+    """`visit(index, buffer)` changes one matrix of the stack."""
+    return dense(over(a.shape[:-2], [a.buffer], lambda index, buffer: [visit(index, buffer)])[0], a.shape)
+
+
+def cholesky(a: Array) -> Array:
+    if unrolled.applies(a):
+        return unrolled.cholesky(a)
+    source, n = indexable(a), a.shape[-1]
+    below = lambda index: SELECT(index[-1] <= index[-2], source.at(index), 0)
+    work = _copy(Computed(a.type.dtype, a.shape, below, [source]))
+    # LAPACK stores by columns, so our lower triangle is its upper one.
+    factor = lambda index, buffer: _call(
+        "potrf", buffer, work.position(index), "U", n, _OUTPUT, MAXIMUM(n, 1), _STATUS
+    )
+    return _overwritten(work, factor)
+
+
+def lu(a: Array) -> Sequence[Array]:
+    if unrolled.applies(a):
+        return unrolled.lu(a)
+    work, pivots, n = _copy(swap_last(a)), fresh("int32", a.shape[:-1]), a.shape[-1]
+
+    def factor(index: Index, buffer: Atom, rows: Atom) -> list[Atom]:
+        operands = n, n, _OUTPUT, MAXIMUM(n, 1), rows, pivots.position(index), _STATUS
+        buffer = _call("getrf", buffer, work.position(index), *operands)
+        return [buffer, ALSO_WRITTEN(rows, buffer)]
+
+    buffer, rows = over(a.shape[:-2], [work.buffer, pivots.buffer], factor)
+    from_one = dense(rows, pivots.shape)
+    from_zero = Computed(
+        "int32", pivots.shape, lambda index: from_one.at(index) - 1, [from_one], 1, aligned=True
+    )
+    return swap_last(dense(buffer, a.shape)), from_zero
+
+
+def swap_rows(b: Array, pivots: Array, undo: bool) -> Array:
+    if unrolled.applies(pivots):
+        return unrolled.swap_rows(b, pivots, undo)
+    work, others, n = _copy(b), indexable(pivots), b.shape[-2]
+
+    def one_matrix(batch: Index, buffer: Atom) -> Atom:
+        def one_row(count: Atom, buffer: Atom) -> list[Any]:
+            k = n - 1 - count if undo else count
+            other = CAST(others.at([*batch, k]), dtype="int64")
+
+            def exchange(column: Index, buffer: Atom) -> list[Atom]:
+                here, there, now = [*batch, k, *column], [*batch, other, *column], dense(buffer, b.shape)
+                first, second = now.at(here), now.at(there)
+                return [STORE(STORE(buffer, now.position(here), second), now.position(there), first)]
+
+            return [True, *sweep(b.shape[-1:], [buffer], exchange)]
+
+        return control.loop(0, n, [buffer], one_row)[0]
+
+    return _overwritten(work, one_matrix)
+
+
+def solve_triangular(a: Array, b: Array, lower: bool, unit: bool) -> Array:
+    if unrolled.applies(a):
+        return unrolled.solve_triangular(a, b, lower, unit)
+    matrix, (n, columns) = blas_layout(in_memory(a)), b.shape[-2:]
+    turned = not by_columns(matrix)  # whether LAPACK sees the transpose
+    left = by_columns(b) or columns == ONE  # otherwise it sees that of `b` too, and divides from the right
+    work = _copy(swap_last(b) if left else b)
+    flags = "L" if lower != turned else "U", "T" if turned == left else "N", "U" if unit else "N"
+
+    def solve(index: Index, buffer: Atom) -> Atom:
+        place = matrix.buffer, matrix.position(index), MAXIMUM(matrix.strides[-2 if turned else -1], 1)
+        if columns == ONE:
+            return _call("trsv", buffer, work.position(index), *flags, n, *place, _OUTPUT, ONE)
+        operands = *flags, work.shape[-1], work.shape[-2], Const(1, b.type.element), *place, _OUTPUT
+        return _call(
+            "trsm", buffer, work.position(index), "L" if left else "R", *operands, MAXIMUM(work.shape[-1], 1)
+        )
+
+    solved = _overwritten(work, solve)
+    return swap_last(solved) if left else solved
+
+
+def solve(a: Array, b: Array, factors: Array, pivots: Array, transposed: bool) -> Array:
+    if transposed:
+        half = solve_triangular(swap_last(factors), b, lower=True, unit=False)
+        return swap_rows(
+            solve_triangular(swap_last(factors), half, lower=False, unit=True), pivots, undo=True
+        )
+    half = solve_triangular(factors, swap_rows(b, pivots, undo=False), lower=True, unit=True)
+    return solve_triangular(factors, half, lower=False, unit=False)
+
+
+RULES: dict[str, Callable[..., Atom | Sequence[Atom]]] = {
+    "cholesky": cholesky,
+    "lu": lu,
+    "swap_rows": swap_rows,
+    "solve_triangular": solve_triangular,
+    "solve": solve,
+    "with_rule": lambda value, a, rule: value,
+}
