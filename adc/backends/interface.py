@@ -19,3 +19,7 @@ class Interface:
     epilogue: list[Code]  # one-line statements that write results back, the last of them a `return`
     # Module-level numbers to define, by the position of the block parameter that each one is.
     constants: dict[int, Any] = field(default_factory=dict)
+    # With a `factory`, the function is a closure. The module defines a function of that name which returns
+    # it, and whose parameters are the block's parameters at the `captured` positions.
+    captured: list[int] = field(default_factory=list)
+    factory: str = ""

@@ -36,6 +36,8 @@ class Call:
     kwargs: dict[str, Any]
     names: Sequence[str]  # of the subject, then of each of `args`
     at: Span | None
+    known: Sequence[str] = ()  # the labels of inputs to take as known from the start
+    live_numbers: bool = False  # see Outside
 
 
 @dataclass
@@ -50,11 +52,12 @@ class Program:
     epilogue: list[Code]
     seen: dict[str, Any]
     shape: tuple[int, tuple[str, ...]]  # of the call: how many positional arguments, and which keywords
+    known: set[str]  # the labels of the inputs that had to be known
 
 
 def specialize(call: Call, history: list[dict[str, Any]], standalone: bool = False) -> Program:
     registry.load_deferred()
-    knowledge, limit, span = Knowledge(), sys.getrecursionlimit(), cursor.span
+    knowledge, limit, span = Knowledge(set(call.known)), sys.getrecursionlimit(), cursor.span
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
         for _ in range(_MOST_ATTEMPTS):
@@ -76,6 +79,7 @@ def specialize(call: Call, history: list[dict[str, Any]], standalone: bool = Fal
 
 def _attempt(m: Machine, call: Call) -> Program:
     outside = m.outside
+    outside.live_numbers = call.live_numbers
     subject, *sources = [outside.local(name) for name in (*call.names, *call.kwargs)]
     cursor.block = body = child_block()
     function = outside.take(call.subject, None if outside.standalone else subject)
@@ -101,9 +105,10 @@ def _attempt(m: Machine, call: Call) -> Program:
     block.params = [params[k] for k in kept]
     operands = [outside.operands[k] for k in kept]
     constants = {position: outside.constants[k] for position, k in enumerate(kept) if k in outside.constants}
-    steps = _needed(outside.steps, [*operands, *epilogue])
+    steps = _needed(outside.inputs.with_patterns(outside.steps), [*operands, *epilogue])
     shape = len(call.args), tuple(call.kwargs)
-    return Program(block, outside.labels, steps, operands, constants, epilogue, outside.inputs.seen, shape)
+    seen, known = outside.inputs.seen, m.knowledge.known_inputs
+    return Program(block, outside.labels, steps, operands, constants, epilogue, seen, shape, known)
 
 
 def _epilogue(m: Machine, body: Block, result: Any) -> list[Code]:
@@ -122,7 +127,7 @@ def _needed(steps: list[Step], users: list[Code]) -> list[Step]:
     used = {part for code in users for part in code.parts}
     kept = []
     for step in reversed(steps):
-        if step.local is None or step.local in used:
+        if step.local is None or step.checks or step.local in used:
             kept.append(step)
             used.update(step.code.parts)
     return kept[::-1]

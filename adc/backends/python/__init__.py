@@ -5,31 +5,37 @@ lowering, spelling  one statement for each operation (`syntax`), over variables 
 jumps               flags become `break` and early exits
 liveness, naming    dead code goes, moves are coalesced, and names are reused
 folding, rewrites   temporaries that are used once become expressions
-structure, printer  guard clauses and `while`; then text, with `namespace` for imports and constants
+structure, printer  guard clauses and `while`; then text, with `wrapping`, and `namespace` for imports and constants
 module              the plain function, the careful one, and the few lines that join them
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from adc.backends.interface import Interface
-from adc.backends.python.module import runnable, standalone_source
+from adc.backends.python.module import Sections, runnable, standalone_sections
 from adc.ir.code import Code, Named
 from adc.ir.nodes import Block
 from adc.ir.types import OBJECT
 
-__all__ = ["compile_block", "render_module"]
+__all__ = ["compile_block", "render_module", "render_sections"]
 
 _PYTHON_TYPES = {"float64": float, "int64": int, "bool": bool}
 
 
 def render_module(block: Block, interface: Interface) -> str:
     """A module that stands alone, and defines the function that `interface` describes."""
-    return standalone_source(block, interface)
+    return render_sections([(block, interface)]).module()
+
+
+def render_sections(units: Sequence[tuple[Block, Interface]], host: ModuleType | None = None) -> Sections:
+    """Several functions for one module; with a `host`, to be set among that module's own definitions."""
+    return standalone_sections(units, host)
 
 
 def compile_block(block: Block) -> Callable[..., Any]:

@@ -8,8 +8,9 @@ import hashlib
 import linecache
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from types import ModuleType
 from typing import Any
 
 from adc.backends.interface import Interface
@@ -19,7 +20,7 @@ from adc.backends.python.folding import fold
 from adc.backends.python.lowering import Lowering, any_nan, call
 from adc.backends.python.namespace import Namespace
 from adc.backends.python.prepare import prepare
-from adc.backends.python.printer import Printer
+from adc.backends.python.printer import Printer, docstring
 from adc.backends.python.rewrites import negate
 from adc.backends.python.spelling import Idioms
 from adc.backends.python.syntax import (
@@ -41,6 +42,7 @@ from adc.backends.python.syntax import (
     walk,
     when,
 )
+from adc.backends.python.wrapping import wrapped
 from adc.ir.code import Code
 from adc.ir.nodes import Atom, Block, Const
 
@@ -48,6 +50,7 @@ _CAREFUL_DOC = (
     "The same with IEEE arithmetic, and with exact zeros winning over inf and NaN in the chain rule."
 )
 _FRAMES_PER_REGION = 12
+_USUAL_MODULES = {"math": "math", "np": "numpy", "scipy": "scipy"}
 
 
 @contextmanager
@@ -66,10 +69,49 @@ def _room_for(block: Block) -> Iterator[None]:
             sys.setrecursionlimit(limit)
 
 
-def standalone_source(block: Block, interface: Interface) -> str:
-    with _room_for(block):
-        assembly = _Assembly(prepare(block), interface, standalone=True)
-        return assembly.print(assembly.functions())[0]
+@dataclass
+class Sections:
+    """The text of generated functions, and of what they share."""
+
+    imports: str
+    constants: str
+    definitions: list[str]  # one for each block
+    helpers: list[str]
+
+    def module(self, doc: str = "") -> str:
+        head = "\n\n".join(
+            filter(None, [doc and "\n".join(docstring(doc, "")), self.imports, self.constants])
+        )
+        return "\n\n\n".join(filter(None, [head, *self.definitions, *self.helpers])) + "\n"
+
+
+def standalone_sections(units: Sequence[tuple[Block, Interface]], host: ModuleType | None) -> Sections:
+    with ExitStack() as stack:
+        for block, _ in units:
+            stack.enter_context(_room_for(block))
+        assemblies = [_Assembly(prepare(block), interface, standalone=True) for block, interface in units]
+        return _print([(assembly, assembly.functions()) for assembly in assemblies], host)[0]
+
+
+def _print(
+    units: Sequence[tuple[_Assembly, Sequence[Function]]], host: ModuleType | None = None
+) -> tuple[Sections, dict[str, Any]]:
+    """The source, and the objects that it has to be given unless it is standalone."""
+    around = vars(host) if host else {}
+    shadowed = {name for name, value in around.items() if _USUAL_MODULES.get(name) != _module_name(value)}
+    reserved = {name for name, value in around.items() if callable(value)}
+    taken = set(around)
+    for assembly, functions in units:
+        taken |= assembly.name_variables(functions, reserved)
+        shadowed |= {functions[0].symbol.hint, *assembly.interface.parameters}
+    namespace = Namespace(units[0][0].standalone, shadowed, taken, host)
+    texts = [assembly.text(functions, namespace) for assembly, functions in units]
+    sections = Sections(namespace.import_lines(), "\n".join(namespace.constants), texts, namespace.helpers)
+    return sections, namespace.objects
+
+
+def _module_name(value: Any) -> str:
+    return value.__name__ if isinstance(value, ModuleType) else ""
 
 
 def runnable(block: Block, interface: Interface) -> Callable[..., Any]:
@@ -102,31 +144,48 @@ class _Assembly:
             self.constants[param] = Global(
                 Const(value, param.type).value, param.name or "CONSTANT", param.type
             )
+        self.captured: list[Global] = []
+        names = {interface.name, *interface.parameters, *[each.hint for each in self.constants.values()]}
+        for param in [block.params[k] for k in interface.captured]:
+            hints = naming.numbered(naming.identifier(param.name or "saved"))
+            names.add(name := next(hint for hint in hints if hint not in names))
+            self.captured.append(self.constants.setdefault(param, Global(None, name, param.type)))
+        self.lives: list[liveness.Liveness] = []
         self.arguments = {
             name: Local(hint=name, meaningful=True, fixed=True) for name in interface.parameters
         }
         self.locals = [Local(hint=name) for name in interface.locals]
 
-    def print(self, functions: Sequence[Function]) -> tuple[str, dict[str, Any]]:
-        """The source, and the objects that it has to be given unless it is standalone."""
-        lives = list(map(_polish, functions))
+    def name_variables(self, functions: Sequence[Function], reserved: set[str]) -> set[str]:
+        """Gives the names that the functions use."""
+        self.lives = list(map(_polish, functions))
         name = functions[0].symbol.hint
         # Code from outside may bind names of its own, as in a comprehension.
         values = [value for function in functions for stmt in walk(function.body) for value in stmt.values]
         taken = {each for value in values for each in _names_in(value)}
-        reserved = {*taken, name, *[self.block.params[k].name for k in self.interface.constants]}
-        for function, live in zip(functions, lives):
+        taken |= {each.hint for each in self.captured}
+        reserved = {*reserved, *taken, name, *[self.block.params[k].name for k in self.interface.constants]}
+        for function, live in zip(functions, self.lives):
             taken |= naming.assign_names(function, live, reserved)
             structure.drop_idle_moves(function.body)
-        namespace = Namespace(self.standalone, {name, *self.interface.parameters}, taken)
-        namespace.bind(functions[0].symbol, name)
-        texts = [Printer(function, live, namespace).text() for function, live in zip(functions, lives)]
-        sections = [namespace.header(), *texts, *namespace.helpers]
-        return "\n\n\n".join(filter(None, sections)) + "\n", namespace.objects
+        return taken
+
+    def text(self, functions: Sequence[Function], namespace: Namespace) -> str:
+        for symbol in (functions[0].symbol, *self.captured):
+            namespace.bind(symbol, symbol.hint)
+        printers = [Printer(function, live, namespace) for function, live in zip(functions, self.lives)]
+        if not self.interface.factory:
+            return "\n\n\n".join(printer.text() for printer in printers)
+        header = wrapped(
+            f"def {self.interface.factory}({', '.join(each.hint for each in self.captured)}):", ""
+        )
+        inner = [*[printer.text("    ") for printer in printers], f"    return {self.interface.name}"]
+        return "\n".join([*header, "\n\n".join(inner)])
 
     def load(self, functions: Sequence[Function]) -> Callable[..., Any]:
         """The first of the functions, with its source where tracebacks look for it."""
-        source, scope = self.print(functions)
+        sections, scope = _print([(self, functions)])
+        source = sections.module()
         filename = f"<adc {hashlib.sha256(source.encode()).hexdigest()[:12]}>"
         linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
         exec(compile(source, filename, "exec"), scope)

@@ -6,7 +6,9 @@ import ast
 import builtins
 import enum
 import inspect
+import keyword
 import math
+import re
 import sys
 import textwrap
 import types
@@ -54,11 +56,24 @@ def _home(value: Any) -> tuple[str, str] | None:
     return next((("types", name) for name in types.__all__ if getattr(types, name) is value), None)
 
 
+def _with_double_quotes(source: str) -> str:
+    """For pasted helpers, whose strings hold no quotes."""
+    lines = source.split("\n")
+    return "\n".join(line if '"' in line or "\\" in line else line.replace("'", '"') for line in lines)
+
+
 class Namespace:
     """Names each object on first use. Unless `standalone`, they go in `objects` and not in the source."""
 
-    def __init__(self, standalone: bool, shadowed: Collection[str], taken: Collection[str]):
+    def __init__(
+        self,
+        standalone: bool,
+        shadowed: Collection[str],
+        taken: Collection[str],
+        host: types.ModuleType | None = None,
+    ):
         self.standalone = standalone
+        self.host = host  # the module whose text the code joins, if any
         self.shadowed = shadowed  # names that the user's signature or function hides
         self.taken = {*taken, *shadowed}
         self.objects: dict[str, Any] = {}
@@ -82,6 +97,12 @@ class Namespace:
         self._names[symbol] = name
 
     def _import(self, module: str, name: str = "", alias: str = "") -> None:
+        if not all(part.isidentifier() and not keyword.iskeyword(part) for part in module.split(".")):
+            raise CompileError(
+                None,
+                f"the generated file needs to import {module!r}, and Python cannot import that name",
+                "Rename the source file, or pass what the function takes from it as an argument.",
+            )
         suffix = f" as {alias}" if alias and alias != (name or module) else ""
         self.imports.add((module, name, suffix))
 
@@ -158,6 +179,10 @@ class Namespace:
             name = self.fresh(id(value), title)[0]
             self.objects[name] = value
             return name
+        if value is self.host:
+            return f"{self._object(sys)}.modules[__name__]"
+        if home and self.host and home[0] == self.host.__name__:
+            return home[1]
         if isinstance(value, types.ModuleType) and not _is_ours(value) and title != "__main__":
             package, _, last = title.rpartition(".")
             name = self.fresh(id(value), last)[0]
@@ -201,11 +226,11 @@ class Namespace:
                     node.id = f"({self.number(value)})"
                 else:
                     node.id = self._object(value)
-        self.helpers.append(ast.unparse(tree))
+        self.helpers.append(_with_double_quotes(ast.unparse(tree)))
         return name
 
-    def header(self) -> str:
-        """The imports, sorted as isort would, and the constants."""
+    def import_lines(self) -> str:
+        """Sorted and grouped as isort would."""
         members: dict[tuple[str, str], list[str]] = defaultdict(list)
         lines = []
         for module, name, suffix in sorted(self.imports, key=lambda each: (each[0].lower(), _rank(each[1]))):
@@ -219,7 +244,15 @@ class Namespace:
         ]
         standard = [line for module, line in lines if module.partition(".")[0] in sys.stdlib_module_names]
         others = [line for _, line in lines if line not in standard]
-        return "\n\n".join("\n".join(group) for group in (standard, others, self.constants) if group)
+        own = [line for module, line in lines if line in others and _is_local(module)]
+        groups = standard, [line for line in others if line not in own], own
+        return "\n\n".join("\n".join(group) for group in groups if group)
+
+
+def _is_local(module: str) -> bool:
+    """Whether it is the user's own, and not an installed package."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return bool(file) and not re.search(r"\b(site|dist)-packages\b", str(file))
 
 
 def _rank(name: str) -> tuple[bool, bool, str]:

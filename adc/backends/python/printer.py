@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import os
-import textwrap
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -20,16 +19,15 @@ from adc.backends.python.syntax import (
     Literal,
     Local,
     Stmt,
-    Template,
     Term,
     hole_number,
     kind_of,
     parse,
 )
+from adc.backends.python.wrapping import LINE_WIDTH, wrapped
 from adc.errors import Span
 
 _INDENT = "    "
-_LINE_WIDTH = 100
 _COMMUTATIVE = ("add", "plus", "mul", "scale")
 
 
@@ -41,13 +39,6 @@ def docstring(text: str, indent: str) -> list[str]:
     escaped = _printable(text.strip().replace("\\", "\\\\")).replace('"""', '\\"\\"\\"')
     end = "\n" if "\n" in escaped else " " * escaped.endswith('"')
     return [(indent + line).rstrip() for line in f'"""{escaped}{end}"""'.split("\n")]
-
-
-def _raises_a_call(stmt: Stmt) -> bool:
-    match stmt.values[0]:
-        case Term(kind="raise", args=(Term(template=Template(node=ast.Call(ast.Name()))),)):
-            return True
-    return False
 
 
 def _simplified(node: ast.AST) -> ast.AST:
@@ -73,18 +64,18 @@ class Printer:
         self.lines: list[str] = []
         self.cited: deque[tuple[str, int]] = deque(maxlen=2)  # work often alternates between two lines
 
-    def text(self) -> str:
+    def text(self, indent: str = "") -> str:
         function, name_of = self.function, self.namespace.name_of
         if function.quiet:
-            self.lines.append(f'@{self.namespace.standard("np")}.errstate(all="ignore")')
+            self.line(indent, f'@{self.namespace.standard("np")}.errstate(all="ignore")')
         names = [param.name for param in function.params]
         signature = ", ".join(names)
         if function.signature:
             signature = function.signature.render(names, lambda value: name_of(Global(value)))
-        self.line("", f"def {name_of(function.symbol)}({signature}):")
+        self.line(indent, f"def {name_of(function.symbol)}({signature}):")
         if function.doc:
-            self.lines += docstring(function.doc, _INDENT)
-        self.body(function.body, _INDENT)
+            self.lines += docstring(function.doc, indent + _INDENT)
+        self.body(function.body, indent + _INDENT)
         return "\n".join(self.lines)
 
     def node(self, expr: Expr) -> Any:
@@ -131,7 +122,7 @@ class Printer:
         return ast.unparse(node)
 
     def line(self, indent: str, text: str) -> None:
-        self.lines += textwrap.indent(text, indent).split("\n")
+        self.lines += wrapped(text, indent)
 
     def targets(self, stmt: Stmt) -> str:
         return ", ".join(
@@ -142,7 +133,7 @@ class Printer:
         if self.function.cites and span and span[:2] not in self.cited:
             self.cited.append(span[:2])
             comment = _printable(f"# {os.path.basename(span.file)}:{span.line}").replace("\n", " ")
-            if len(self.lines[-1]) + len(comment) + 2 <= _LINE_WIDTH:
+            if len(self.lines[-1]) + len(comment) + 2 <= LINE_WIDTH:
                 self.lines[-1] += f"  {comment}"
 
     def body(self, body: Sequence[Stmt], indent: str) -> None:
@@ -185,11 +176,8 @@ class Printer:
         elif kind is Kind.BREAK:
             self.line(indent, "break")
         else:
-            text = self.simple(stmt)
-            if len(indent + text) > _LINE_WIDTH and _raises_a_call(stmt):
-                head, _, arguments = text[:-1].partition("(")
-                text = f"{head}(\n{_INDENT}{arguments}\n)"
-            self.line(indent, text)
+            for line in self.simple(stmt).split("\n"):
+                self.line(indent + " " * (len(line) - len(line.lstrip())), line.lstrip())
             self.cite(stmt.span if kind is not Kind.MOVE else None, indent)
 
     def simple(self, stmt: Stmt) -> str:
