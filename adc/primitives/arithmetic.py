@@ -70,7 +70,9 @@ def elementwise(
             return PRIMITIVES["broadcast"](prim(*compact, **attrs), *shape)
         return own_rule(*args, **attrs) if own_rule else None
 
-    prim = Primitive(name, infer, python, scalar, simplify, partials=partials, elementwise=True, **rules)
+    prim = Primitive(
+        name, infer, python, scalar, simplify=simplify, partials=partials, elementwise=True, **rules
+    )
     return prim
 
 
