@@ -4,4 +4,4 @@ A plain function here is compiled like the user's own code. One marked `@intrins
 instead, on abstract values, and emits IR. Importing this package registers them all.
 """
 
-from adc.library import numpy, python  # noqa: F401
+from adc.library import complex_numbers, deferred, numpy, python  # noqa: F401

@@ -55,6 +55,9 @@ def apply(
         return host.call(m, function, tuple(args), kwargs)
     if isinstance(function, Abstract) or not callable(function):
         exceptions.fail(m, TypeError, f"'{m.describe(function)}' object is not callable")
+    for override in registry.OVERRIDES:
+        if instead := override(m, function, args, kwargs):
+            return apply(m, instead, args, kwargs)
     if replacement := registry.implementation(function):
         return _call_replacement(m, function, m.outside.take(replacement, None), args, kwargs)
     if isinstance(function, type) and (made := objects.instantiate(m, function, args, kwargs)) is not UNBOUND:

@@ -77,6 +77,15 @@ class Traced:
         cursor.block = home
         self.block = optimize(block)
 
+    def insist_on_real(self) -> None:
+        """Only a tangent means the same in everyone's convention for complex numbers."""
+        for tree, what in ((self.input_tree, "argument"), (self.tree, "result")):
+            if trees.has_complex(tree):
+                raise self.m.error(
+                    f"a gradient or a Jacobian needs a real {what}, and this one is complex",
+                    "Use its real and imaginary parts as two real numbers, or use jvp.",
+                )
+
     def _join(self, new_value: Any) -> Join:
         return Join(self.m, [self._path], None, self._is_local, new_value, self.m.held)
 
@@ -177,6 +186,7 @@ class Residuals:
 def reverse(m: Machine, function: Value, primals: Sequence[Value], has_aux: bool) -> Value:
     """(value, pullback, aux)."""
     traced = Traced(m, function, primals, has_aux)
+    traced.insist_on_real()
     results, backpropagator, residuals = pull_back(traced.block, traced.inputs, traced.wanted)
     value = traced.finish(results)
     residuals += [n for output in traced.outputs for n in output.shape]
@@ -233,6 +243,7 @@ def _sweep(moved: Atom, others: Sequence[Atom], run: Callable[[Atom], Sequence[A
 def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, only: bool) -> Value:
     """A tree like the value, whose leaves are trees like the primals; like the one primal if `only`."""
     traced = Traced(m, function, primals, fixed_lists=True)
+    traced.insist_on_real()
     inputs = traced.inputs
     first_run, journal = replay.record(traced.block, inputs)
     traced.finish(first_run)

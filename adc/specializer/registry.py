@@ -31,6 +31,8 @@ class Intrinsic:
 FUNCTIONS: dict[int, tuple[Any, Any]] = {}  # by id, since some callables are not hashable
 MEMBERS: dict[tuple[type, str], Any] = {}
 IMPORTERS: dict[type, Callable[..., Any]] = {}
+# As `__array_function__`: each takes (machine, function, args, kwargs), and gives what to call instead or None.
+OVERRIDES: list[Callable[..., Any]] = []
 _DEFERRED: dict[str, list[Callable[[], Any]]] = {}
 
 

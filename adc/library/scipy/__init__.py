@@ -1,0 +1,1 @@
+"""SciPy. Each part is registered once the user has imported it."""

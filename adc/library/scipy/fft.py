@@ -1,0 +1,45 @@
+"""`scipy.fft`: NumPy's transforms under other names, and the usual cosine transforms."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from adc.library.numpy.fft import register
+from adc.library.staging import known, refuse
+from adc.specializer.registry import implements
+
+register(fft)
+
+
+def _cosine(x: Any, kind: int, n: Any, axis: int, norm: Any, direction: str) -> Any:
+    """Types 2 and 3 are each other's transposes, and each is part of a transform of twice the length."""
+    if kind not in (2, 3):
+        refuse("only the cosine transforms of types 2 and 3 are supported", "Write this one with np.fft.")
+    if norm not in (None, "backward", "ortho", "forward"):
+        raise ValueError(f'Invalid norm value {norm!r}, should be "backward", "ortho" or "forward"')
+    rows = np.swapaxes(np.asarray(x) * 1.0, axis, -1)
+    n = rows.shape[-1] if n is None else n
+    rows, k = rows[..., :n], np.arange(n, dtype=rows.dtype)
+    twist = np.exp(-0.5j * math.pi / n * k)
+    first = math.sqrt(0.5) if norm == "ortho" else 1.0 if kind == 2 else 0.5
+    twist = np.where(k == 0, first * twist, twist)
+    if kind == 2:
+        result = 2 * (np.fft.fft(rows, 2 * n)[..., :n] * twist).real
+    else:
+        result = 2 * np.fft.fft(rows * twist[: rows.shape[-1]], 2 * n)[..., :n].real
+    scale = math.sqrt(2 * n) if norm == "ortho" else 2 * n if (norm or "backward") == direction else 1
+    return np.swapaxes(result / scale, axis, -1)
+
+
+@implements(fft.dct)
+def dct(x: Any, type: int = 2, n: Any = None, axis: int = -1, norm: Any = None) -> Any:
+    return _cosine(x, known(type, "the type of this transform"), n, axis, norm, "forward")
+
+
+@implements(fft.idct)
+def idct(x: Any, type: int = 2, n: Any = None, axis: int = -1, norm: Any = None) -> Any:
+    return _cosine(x, 5 - known(type, "the type of this transform"), n, axis, norm, "backward")
