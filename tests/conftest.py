@@ -1,6 +1,7 @@
 import os
 
 os.environ.setdefault("ADC_VERIFY", "1")
+os.environ["ADC_CACHE_DIR"] = ""  # never the user's own cache
 
 import pytest  # noqa: E402
 

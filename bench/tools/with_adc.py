@@ -1,8 +1,12 @@
 """adc's machine code, from the programs as they are written."""
 
 import importlib
+import os
 
 import adc
+
+# A first call has to include the compilation, and must leave the user's cache alone.
+os.environ["ADC_CACHE_DIR"] = ""
 
 
 def prepare_example(workload):

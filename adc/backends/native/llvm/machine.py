@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from adc.backends.native import cache
 from adc.backends.native.host import capsule_pointer
-from adc.backends.native.llvm.text import WORK_BETWEEN_POLLS, pointer
+from adc.backends.native.llvm.text import WORK_BETWEEN_POLLS, pointer, relocatable
 
 # The most memory that is kept between calls, in bytes of address space.
 _LARGEST_IDLE_POOL = 1 << 29
@@ -64,14 +65,30 @@ def _object_code(text: str, optimise: bool) -> bytes:
         return machine.emit_object(module)
 
 
+@functools.cache
+def _toolchain() -> str:
+    """All that machine code depends on apart from its text. This file holds the optimiser's settings."""
+    import llvmlite
+
+    llvm, settings = _llvm(), resources.files(__package__).joinpath("machine.py").read_bytes()
+    return repr(
+        (llvmlite.__version__, llvm.llvm_version_info, llvm.get_process_triple(), _processor(), settings)
+    )
+
+
 class MachineCode:
     """Executable code, which is freed with this object."""
 
     def __init__(self, text: str, optimise: bool = True):
+        text, addresses = relocatable(text)
         with _lock:
             llvm = _llvm()
+            code = cache.cached(f"{_toolchain()}{optimise}{text}", lambda: _object_code(text, optimise))
+            # Symbols are process-wide, but linking reads them before the lock lets another module reuse them.
+            for name, address in addresses.items():
+                llvm.add_symbol(name, address)
             self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine(0))
-            self._engine.add_object_file(llvm.ObjectFileRef.from_data(_object_code(text, optimise)))
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             self._engine.finalize_object()
 
     def address(self, name: str) -> int:
