@@ -108,10 +108,13 @@ def _search(name: str, python: Any, shape: Any) -> Primitive:
     return Primitive(name, infer, python, costly=True)
 
 
-# These three work along the last axis.
+# These four work along the last axis.
 ARGMAX = _search("argmax", "np.argmax({0}, axis=-1)", lambda a: a.shape[:-1])
 ARGMIN = _search("argmin", "np.argmin({0}, axis=-1)", lambda a: a.shape[:-1])
-ARGSORT = _search("argsort", "np.argsort({0}, kind='stable')", lambda a: a.shape)
+ARGSORT = _search(
+    "argsort", lambda a, stable=True: f"np.argsort({{0}}{', stable=True' * stable})", lambda a: a.shape
+)
+ARGPARTITION = _search("argpartition", "np.argpartition({0}, {1})", lambda a, kth: a.shape)
 # Of a vector of bools.
 NONZERO = _search("nonzero", "np.flatnonzero({0})", lambda a: [None])
 SEARCHSORTED = _search(

@@ -313,3 +313,51 @@ case(
     ),
     V,
 )
+case(
+    lambda a: (
+        np.pad(a, 1),
+        np.pad(a, ((0, 2), (1, 0)), constant_values=(a[0, 0], 2)),
+        np.pad(a, (1, 2), "edge"),
+        np.pad(a[0], 6, "wrap"),
+        np.pad(a, (5, 1), "reflect"),
+        np.pad(a, [(1,), (9,)], "symmetric"),
+    ),
+    M,
+)
+case(
+    lambda a: (
+        np.pad(a[0], (7, 8), "reflect", reflect_type="odd"),
+        np.pad(a, 2, "symmetric", reflect_type="odd"),
+        np.pad(a, (2, 1), "linear_ramp", end_values=1),
+        np.pad(a, 1, "mean", stat_length=2),
+        np.pad(a[0], 2, "maximum"),
+        np.pad(a[0], 1, "median"),
+    ),
+    M,
+)
+case(
+    lambda a: (
+        np.lib.stride_tricks.sliding_window_view(a, (2, 3)),
+        np.lib.stride_tricks.sliding_window_view(a, 2, axis=1),
+        np.ascontiguousarray(a.T),
+        np.asfortranarray(a),
+        np.asarray_chkfinite(a),
+        np.zeros_like(a, order="F"),
+    ),
+    M,
+)
+
+
+@np.vectorize
+def kinked(x, slope=2.0):
+    return x * x if x > 0 else slope * x
+
+
+case(
+    lambda a: (
+        kinked(a),
+        kinked(a, slope=a[0]),
+        np.vectorize(lambda x, p: (x * p[0], x > 0), excluded=[1])(a, a[0]),
+    ),
+    M,
+)

@@ -129,3 +129,162 @@ case(
     ),
     V,
 )
+
+
+def sorts(a):
+    b = a.copy()
+    b.sort(0)
+    b[1].partition(2)
+    b[1].sort()
+    orders = (
+        np.argsort(a),
+        a.argsort(0, kind="stable"),
+        np.argpartition(a, 1),
+        a.argpartition([0, -1], 0),
+        np.lexsort((a[0], a[1] > 0)),
+    )
+    return (
+        b,
+        np.sort(a),
+        np.sort(a, None),
+        np.partition(a, 2)[:, 2],
+        np.sum(np.partition(a, -2, None)[-2:]),
+        orders,
+    )
+
+
+case(sorts, M)
+case(
+    lambda v: (
+        np.searchsorted(np.sort(v), 0.1),
+        np.sort(v).searchsorted([[0, 1]], "right"),
+        np.searchsorted(v, v, sorter=np.argsort(v)),
+        np.digitize(v, [-0.5, 0, 0.5]),
+        np.digitize(v, [0.5, 0], True),
+        np.unique(v),
+        np.unique(np.rint(2 * v), True, True, True),
+    ),
+    V,
+)
+case(
+    lambda a: (np.median(a), np.median(a, 1), np.median(a, (0, 2), keepdims=True), np.median(np.arange(4))),
+    T,
+    step=1e-4,
+)
+case(
+    lambda a: (
+        np.quantile(a, 0.3),
+        np.percentile(a, [10, 50, 100], axis=1),
+        np.quantile(a, (a[0, 0] + 2) / 4, 0, keepdims=True),
+        np.percentile(a, 40, method="nearest"),
+    ),
+    M,
+    step=1e-4,
+)
+case(
+    lambda a: (np.nanmedian(a, 1), np.nanquantile(a, [0.2, 0.9], 0), np.nanpercentile(a, 35)), GAPS, step=1e-4
+)
+case(
+    lambda a: (
+        np.add.reduce(a),
+        np.multiply.reduce(a, 1),
+        np.maximum.reduce(a, None),
+        np.fmin.reduce(a, 1),
+        np.logaddexp.reduce(a, 1),
+        np.logaddexp2.reduce(a, initial=0.5),
+        np.subtract.reduce(a, 1, keepdims=True),
+        np.hypot.reduce(a, where=a > -0.5),
+        np.logical_or.reduce(a > 0),
+        np.logical_xor.reduce(a > 0),
+    ),
+    M,
+)
+case(
+    lambda a: (
+        np.add.accumulate(a),
+        np.multiply.accumulate(a, 1),
+        np.maximum.accumulate(a, 1),
+        np.minimum.accumulate(a),
+        np.logaddexp.accumulate(a, -1),
+        np.subtract.accumulate(a),
+        np.logical_and.accumulate(a > 0),
+    ),
+    M,
+)
+case(
+    lambda a, v: (
+        np.subtract.outer(a, v),
+        np.multiply.outer(v[0], v),
+        np.add.reduceat(v, [0, 3, 1]),
+        np.maximum.reduceat(a, [0, 1], 1),
+    ),
+    M,
+    V,
+)
+
+
+def updates_at(a):
+    b = a.copy()
+    np.add.at(b, [0, 0, 2], a**2)
+    np.subtract.at(b, (slice(None), [1, 1]), a[:, :2])
+    np.add.at(b, (1, 2), a[0, 0])
+    np.multiply.at(b[0], [3, 3, 0], a[1, :3])
+    np.maximum.at(b, ([1, 1], [0, 0]), a[2, :2])
+    np.sin.at(b, [2, 2])
+    return b
+
+
+case(updates_at, M)
+case(
+    lambda a: (
+        np.apply_along_axis(lambda x: x @ x, 1, a),
+        np.apply_along_axis(lambda x, p: x[:2] * p, 0, a, 2.0),
+        np.apply_over_axes(np.sum, a, [0, 2]),
+    ),
+    T,
+)
+case(
+    lambda a, b: (
+        np.logaddexp(a, b),
+        np.logaddexp(a, a[0]),
+        np.logaddexp2(a, b),
+        np.fmax(a, b),
+        np.fmin(a, np.nan),
+        np.reciprocal(b + 2),
+        np.float_power(b + 2, a),
+        np.heaviside(a, 0.5),
+        np.heaviside(0, b),
+        np.deg2rad(a),
+        np.radians(b),
+        np.rad2deg(b) / 50,
+        np.degrees(b) / 50,
+    ),
+    M,
+    floats(4),
+)
+case(
+    lambda v: (
+        np.divmod(3 * v, v[0] + 2),
+        divmod(v, 0.4),
+        np.fmod(3 * v, 0.7),
+        np.fmod([-7, 7], -3),
+        np.modf(3 * v),
+        np.ldexp(v, 2),
+        np.frexp(v),
+        np.signbit(v),
+        np.nextafter(v, 2),
+        np.spacing(v),
+        np.gcd(np.arange(len(v)), 6),
+        np.lcm(np.arange(len(v)), -6),
+    ),
+    V,
+)
+if hasattr(np, "cumulative_sum"):
+    case(
+        lambda a: (
+            np.cumulative_sum(a, axis=1, include_initial=True),
+            np.cumulative_prod(a[0]),
+            np.unstack(a),
+        ),
+        M,
+    )

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from adc.ir.nodes import Atom
+from adc.ir.nodes import ONE, Atom
 from adc.library import staging
 from adc.library.numpy import operands
 from adc.library.numpy.ufuncs import ARRAYS
 from adc.primitives.arithmetic import EQ
-from adc.primitives.arrays import BROADCAST, SHAPED
+from adc.primitives.arrays import BROADCAST, GATHER, IOTA, RESHAPE, SHAPED
 from adc.specializer import arrays, exceptions
 from adc.specializer.arrays import Shape, Step
 from adc.specializer.knowledge import known
@@ -206,6 +206,37 @@ def broadcast_to(m: Machine, array: Value, shape: Value) -> Value:
         exceptions.check(m, n < 0, ValueError, "all elements of broadcast shape must be non-negative")
     operands.fitted(m, data, extents, data.type.dtype)
     return arrays.viewed(base, Stretched(tuple(extents)))
+
+
+@dataclass(frozen=True, eq=False)
+class Sliding(ReadOnly):
+    """Two axes in place of the first: where a window starts, and the place within it."""
+
+    PARTS = ("width",)
+    width: Atom
+
+    def shape(self, before: Shape) -> Shape:
+        return before[0] - self.width + 1, self.width, *before[1:]
+
+    def read(self, m: Machine, data: Atom) -> Atom:
+        count = self.shape(data.shape)[0]
+        return GATHER(data, RESHAPE(IOTA(count), count, ONE) + IOTA(self.width))
+
+
+_slid = intrinsic(lambda m, a, width: arrays.viewed(a, Sliding(*operands.extents(m, width))))
+
+
+@implements(np.lib.stride_tricks.sliding_window_view)
+def sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Any:
+    x, widths = np.asarray(x), as_shape(window_shape)
+    axes = tuple([axis_of(k, x.ndim) for k in (tuple(range(x.ndim)) if axis is None else as_shape(axis))])
+    if len(axes) != len(widths):
+        raise ValueError("Must provide matching length window_shape and axis")
+    for k, width in zip(axes, widths):
+        if not 0 <= width <= x.shape[k]:
+            raise ValueError("window shape cannot be negative, or larger than input array shape")
+        x = moveaxis(_slid(moveaxis(x, k, 0), width), (0, 1), (k, -1))
+    return x
 
 
 @implements(np.broadcast_shapes)

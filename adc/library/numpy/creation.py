@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from adc.library.numpy import operands
+from adc.library.numpy.shapes import contiguous
 from adc.library.numpy.ufuncs import ARRAYS
 from adc.primitives.arithmetic import CAST, MAXIMUM
 from adc.primitives.arrays import BROADCAST, IOTA
@@ -24,16 +25,45 @@ def copied(m: Machine, a: Value, dtype: Value = None, order: str = "K") -> Value
     return arrays.new(m, data, order == "C" or order != "F" and operands.is_c_ordered(m, a))
 
 
-@implements(np.asarray, np.asanyarray)
 @intrinsic
 def asarray(m: Machine, a: Value, dtype: Value = None) -> Value:
     unchanged = type(a) is Array and (dtype is None or np.dtype(dtype) == arrays.dtype(m, a))
     return a if unchanged else copied.run(m, a, dtype)
 
 
+@implements(np.asarray, np.asanyarray)
+def _asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) -> Any:
+    if copy:
+        return copied(a, dtype, order)
+    array = asarray(a, dtype)
+    if copy is not None and array is not a:
+        raise ValueError("Unable to avoid copy while creating an array as requested.")
+    if order == "F":
+        return contiguous(array.T).T
+    return contiguous(array) if order == "C" else array
+
+
+@implements(np.ascontiguousarray)
+def ascontiguousarray(a: Any, dtype: Any = None) -> Any:
+    return np.atleast_1d(_asarray(a, dtype, "C"))
+
+
+@implements(np.asfortranarray)
+def asfortranarray(a: Any, dtype: Any = None) -> Any:
+    return np.atleast_1d(_asarray(a, dtype, "F"))
+
+
+@implements(np.asarray_chkfinite)
+def asarray_chkfinite(a: Any, dtype: Any = None, order: Any = None) -> Any:
+    a = _asarray(a, dtype, order)
+    if not np.all(np.isfinite(a)):
+        raise ValueError("array must not contain infs or NaNs")
+    return a
+
+
 @implements(np.array)
 def array(object: Any, dtype: Any = None, *, copy: Any = True, order: str = "K", ndmin: int = 0) -> Any:
-    a = copied(object, dtype, order) if copy else asarray(object, dtype)
+    a = _asarray(object, dtype, order, copy=copy)
     return a.reshape((1,) * (ndmin - a.ndim) + a.shape) if ndmin > a.ndim else a
 
 
@@ -49,8 +79,8 @@ def _copy(a: Any, order: str = "C") -> Any:
 
 @implements(np.astype)
 @member(ARRAYS, "astype")
-def astype(a: Any, dtype: Any, *, copy: bool = True) -> Any:
-    converted = copied(a, dtype) if copy else asarray(a, dtype)
+def astype(a: Any, dtype: Any, order: str = "K", *, copy: bool = True) -> Any:
+    converted = _asarray(a, dtype, order, copy=copy or None)
     return converted if isinstance(a, np.ndarray) else converted[()]
 
 
@@ -95,24 +125,24 @@ _is_c_ordered = intrinsic(operands.is_c_ordered)
 
 
 @implements(np.full_like)
-def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+def full_like(a: Any, fill_value: Any, dtype: Any = None, order: str = "K", *, shape: Any = None) -> Any:
     a = asarray(a)
     return full(
         a.shape if shape is None else shape,
         fill_value,
         a.dtype if dtype is None else dtype,
-        "C" if _is_c_ordered(a) else "K",
+        "C" if order == "K" and _is_c_ordered(a) else order,
     )
 
 
 @implements(np.zeros_like, np.empty_like)
-def zeros_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
-    return full_like(a, 0, dtype, shape=shape)
+def zeros_like(a: Any, dtype: Any = None, order: str = "K", *, shape: Any = None) -> Any:
+    return full_like(a, 0, dtype, order, shape=shape)
 
 
 @implements(np.ones_like)
-def ones_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
-    return full_like(a, 1, dtype, shape=shape)
+def ones_like(a: Any, dtype: Any = None, order: str = "K", *, shape: Any = None) -> Any:
+    return full_like(a, 1, dtype, order, shape=shape)
 
 
 @intrinsic

@@ -141,10 +141,10 @@ def _depth_and_rank(nest: Any) -> Any:
     if not nest:
         raise ValueError("a list of blocks cannot be empty")
     measures = _each(_depth_and_rank, nest if _is_fixed(nest) else nest[:1])
-    depth, rank = measures[0]
-    if len({each[0] for each in measures}) > 1:
+    depths, ranks = zip(*measures)
+    if depths != depths[:1] * len(depths):
         raise ValueError("List depths are mismatched")
-    return depth + 1, max(_each(lambda each: each[1], measures))
+    return depths[0] + 1, max(ranks)
 
 
 def _assembled(nest: Any, depth: int, rank: int) -> Any:

@@ -99,6 +99,35 @@ def is_contiguous(m: Machine, array: Array) -> bool:
     return True
 
 
+def _has_gaps(m: Machine, array: Array) -> bool:
+    """Whether it is sure not to be C-contiguous."""
+    base = m.load(array.buffer)
+    if len(array.view) != 1 or type(window := array.view[0]) is not Window or not base.c_order:
+        return False
+    if not all(integers.at_most(1, n) for n in window.shape(base.shape)):
+        return False
+    sliced = [k for k, step in enumerate(window.steps) if step]
+    counts = [count or ONE for _, count, _ in window.entries]
+    long = [sliced[axis] for axis in window.order if integers.at_most(2, counts[sliced[axis]])]
+    inner = range(min(long, default=len(counts)) + 1, len(counts))
+    return (
+        long != sorted(long)
+        or any(window.steps[k] != 1 for k in long)
+        or any(integers.at_most(counts[k], base.shape[k], 1) for k in inner)
+    )
+
+
+@intrinsic
+def contiguous(m: Machine, a: Value) -> Value:
+    """The array itself if it is C-contiguous, and otherwise a copy."""
+    array = operands.as_array(m, a)
+    if is_contiguous(m, array):
+        return array
+    if _has_gaps(m, array):
+        return arrays.new(m, arrays.read(m, array))
+    return arrays.viewed(array, Reshaped(arrays.shape(m, array), m.load(array.buffer).data))
+
+
 @intrinsic
 def reshaped(m: Machine, a: Value, shape: Value) -> Value:
     """In C order; a view wherever NumPy's is."""
@@ -152,8 +181,9 @@ def _reshape(a: Any, *shape: Any, order: str = "C") -> Any:
 @implements(np.ravel)
 @member(ARRAYS, "ravel")
 def ravel(a: Any, order: str = "C") -> Any:
-    a = np.asarray(a)
-    return reshape(a, -1, order)
+    if order == "F":
+        return ravel(np.transpose(a))
+    return reshape(contiguous(a), -1, order)
 
 
 @member(ARRAYS, "flatten")
