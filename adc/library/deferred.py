@@ -3,7 +3,17 @@
 from functools import partial
 from importlib import import_module
 
-from adc.specializer.registry import once_imported
+from adc.specializer.registry import is_foreign, once_imported
 
-for _name in ("numpy.fft", "scipy.fft", "scipy.special"):
+for _name in (
+    "numpy.fft",
+    "numpy.random",
+    "numpy.polynomial",
+    "scipy.fft",
+    "scipy.linalg",
+    "scipy.special",
+    "scipy.stats",
+):
     once_imported(_name, partial(import_module, f"adc.library.{_name}"))
+once_imported("scipy.stats", partial(import_module, "adc.library.scipy.multivariate"))
+once_imported("random", lambda: is_foreign("random") and import_module("adc.library.python.random"))

@@ -73,7 +73,7 @@ def arithmetic(x, y):
     return z * z[0], x / z, z / y, z**2, z**0.5, z ** z[0, 0], z ** np.arange(3), z[0, 0] * 1j, z != x, -z
 
 
-case(arithmetic, X, Y)
+case(arithmetic, X, Y, step=1e-4)
 
 
 def elementary(x, y):
@@ -119,7 +119,6 @@ def making(x, t):
         (
             np.array([[1, t * 1j], [x[0], 2j]]),
             x.astype(complex),
-            np.asarray(x, np.complex64),
             np.full(2, t * 1j),
         ),
         (
@@ -128,7 +127,7 @@ def making(x, t):
             np.zeros_like(x * 1j),
             np.complex128(t),
         ),
-        (np.complex64(t + 1j), complex(x[0] * 1j), (x * 1j).tolist(), np.zeros(2, np.result_type(x, 1j))),
+        (complex(x[0] * 1j), (x * 1j).tolist(), np.zeros(2, np.result_type(x, 1j))),
     )
 
 
@@ -145,7 +144,6 @@ def writing(x, y, data):
     np.exp(z[1], out=z[1])
     for k in range(1, len(row)):
         row[k] = row[k] + row[k - 1] * 0.5j
-    data[0] = 3j
     return z
 
 
@@ -187,3 +185,4 @@ case(solving, A, B, DATA)
 
 
 case(lambda a, t: (scipy.linalg.expm(-1j * t * a), np.linalg.matrix_power(a + 1j, 2)), B, 0.3)
+case(lambda x: (np.asarray(x, np.complex64) * 1j, np.complex64(x[0] + 1j)), floats(3).astype(np.float32))

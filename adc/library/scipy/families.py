@@ -1,0 +1,289 @@
+"""Univariate distributions in standard form, inside their support. `stats` adds the rest.
+
+The methods of each take a point or a probability, then its shape parameters.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import special
+
+LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+
+
+class Family:
+    shapes: ClassVar[tuple[str, ...]] = ()
+    is_open = False  # whether the ends of the support have no density
+    logpdf: Any
+    cdf: Any
+    sf: Any
+
+    def support(self, *shapes: Any) -> Any:
+        return -math.inf, math.inf
+
+    def is_valid(self, *shapes: Any) -> Any:
+        valid = np.True_
+        for shape in shapes:
+            valid = valid & (shape > 0)
+        return valid
+
+    def pdf(self, z: Any, *shapes: Any) -> Any:
+        return np.exp(self.logpdf(z, *shapes))
+
+    def logcdf(self, z: Any, *shapes: Any) -> Any:
+        return _log_of_one(self.cdf(z, *shapes), self.sf(z, *shapes))
+
+    def logsf(self, z: Any, *shapes: Any) -> Any:
+        return _log_of_one(self.sf(z, *shapes), self.cdf(z, *shapes))
+
+
+def _log_of_one(p: Any, complement: Any) -> Any:
+    return np.where(p < 0.5, np.log(p), np.log1p(-complement))
+
+
+class Symmetric(Family):
+    ppf: Any
+
+    def sf(self, z: Any, *shapes: Any) -> Any:
+        return self.cdf(-z, *shapes)
+
+    def logsf(self, z: Any, *shapes: Any) -> Any:
+        return self.logcdf(-z, *shapes)
+
+    def isf(self, q: Any, *shapes: Any) -> Any:
+        return -self.ppf(q, *shapes)
+
+
+class Positive(Family):
+    def support(self, *shapes: Any) -> Any:
+        return 0.0, math.inf
+
+
+class Normal(Symmetric):
+    logpdf = lambda self, z: -z * z / 2 - LOG_ROOT_TWO_PI
+    cdf = lambda self, z: special.ndtr(z)
+    logcdf = lambda self, z: special.log_ndtr(z)
+    ppf = lambda self, q: special.ndtri(q)
+
+
+class Student(Symmetric):
+    shapes = ("df",)
+    cdf = lambda self, z, df: special.stdtr(df, z)
+    ppf = lambda self, q, df: special.stdtrit(df, q)
+
+    def logpdf(self, z: Any, df: Any) -> Any:
+        finite = -(df + 1) / 2 * np.log1p(z * z / df) - special.betaln(df / 2, 0.5) - np.log(df) / 2
+        return np.where(df == math.inf, Normal().logpdf(z), finite)
+
+
+class Cauchy(Symmetric):
+    logpdf = lambda self, z: -math.log(math.pi) - 2 * np.log(np.hypot(1, z))
+    cdf = lambda self, z: np.arctan2(1, -z) / math.pi
+    ppf = lambda self, q: np.sin(math.pi * (q - 0.5)) / np.sin(math.pi * np.where(q < 0.5, q, 1 - q))
+
+
+class Laplace(Symmetric):
+    logpdf = lambda self, z: -np.abs(z) - math.log(2)
+    cdf = lambda self, z: np.where(z > 0, 1 - np.exp(-z) / 2, np.exp(z) / 2)
+    logcdf = lambda self, z: np.where(z > 0, np.log1p(-np.exp(-z) / 2), z - math.log(2))
+    ppf = lambda self, q: np.where(q > 0.5, -np.log(2 - 2 * q), np.log(2 * q))
+
+
+class Logistic(Symmetric):
+    logpdf = lambda self, z: special.log_expit(z) + special.log_expit(-z)
+    cdf = lambda self, z: special.expit(z)
+    logcdf = lambda self, z: special.log_expit(z)
+    ppf = lambda self, q: special.logit(q)
+
+
+class Gumbel(Family):
+    logpdf = lambda self, z: -z - np.exp(-z)
+    cdf = lambda self, z: np.exp(-np.exp(-z))
+    logcdf = lambda self, z: -np.exp(-z)
+    sf = lambda self, z: -np.expm1(-np.exp(-z))
+    ppf = lambda self, q: -np.log(-np.log(q))
+    isf = lambda self, q: -np.log(-np.log1p(-q))
+
+
+class Uniform(Family):
+    support = lambda self: (0.0, 1.0)
+    logpdf = lambda self, z: np.zeros_like(z)
+    cdf = ppf = lambda self, z: z
+    sf = isf = lambda self, z: 1 - z
+
+
+class Beta(Family):
+    shapes = ("a", "b")
+    support = lambda self, a, b: (0.0, 1.0)
+    logpdf = lambda self, z, a, b: special.xlogy(a - 1, z) + special.xlog1py(b - 1, -z) - special.betaln(a, b)
+    cdf = lambda self, z, a, b: special.betainc(a, b, z)
+    sf = lambda self, z, a, b: special.betaincc(a, b, z)
+    ppf = lambda self, q, a, b: special.betaincinv(a, b, q)
+    isf = lambda self, q, a, b: 1 - special.betaincinv(b, a, q)
+
+
+class Exponential(Positive):
+    logpdf = logsf = lambda self, z: -z
+    cdf = lambda self, z: -np.expm1(-z)
+    sf = lambda self, z: np.exp(-z)
+    ppf = lambda self, q: -np.log1p(-q)
+    isf = lambda self, q: -np.log(q)
+
+
+class HalfNormal(Positive):
+    logpdf = lambda self, z: Normal().logpdf(z) + math.log(2)
+    cdf = lambda self, z: special.erf(z / math.sqrt(2))
+    sf = lambda self, z: special.erfc(z / math.sqrt(2))
+    logsf = lambda self, z: special.log_ndtr(-z) + math.log(2)
+    ppf = lambda self, q: math.sqrt(2) * special.erfinv(q)
+    isf = lambda self, q: math.sqrt(2) * special.erfcinv(q)
+
+
+class HalfCauchy(Positive):
+    logpdf = lambda self, z: Cauchy().logpdf(z) + math.log(2)
+    cdf = lambda self, z: 2 / math.pi * np.arctan(z)
+    sf = lambda self, z: 2 / math.pi * np.arctan2(1, z)
+    ppf = lambda self, q: np.tan(math.pi / 2 * q)
+    isf = lambda self, q: 1 / np.tan(math.pi / 2 * q)
+
+
+class Gamma(Positive):
+    shapes = ("a",)
+    logpdf = lambda self, z, a: special.xlogy(a - 1, z) - z - special.gammaln(a)
+    cdf = lambda self, z, a: special.gammainc(a, z)
+    sf = lambda self, z, a: special.gammaincc(a, z)
+    ppf = lambda self, q, a: special.gammaincinv(a, q)
+    isf = lambda self, q, a: special.gammainccinv(a, q)
+
+
+class ChiSquared(Positive):
+    shapes = ("df",)
+    logpdf = lambda self, z, df: Gamma().logpdf(z / 2, df / 2) - math.log(2)
+    cdf = lambda self, z, df: special.gammainc(df / 2, z / 2)
+    sf = lambda self, z, df: special.gammaincc(df / 2, z / 2)
+    ppf = lambda self, q, df: 2 * special.gammaincinv(df / 2, q)
+    isf = lambda self, q, df: 2 * special.gammainccinv(df / 2, q)
+
+
+class InverseGamma(Positive):
+    shapes, is_open = ("a",), True
+    logpdf = lambda self, z, a: -(a + 1) * np.log(z) - 1 / z - special.gammaln(a)
+    cdf = lambda self, z, a: special.gammaincc(a, 1 / z)
+    sf = lambda self, z, a: special.gammainc(a, 1 / z)
+    ppf = lambda self, q, a: 1 / special.gammainccinv(a, q)
+    isf = lambda self, q, a: 1 / special.gammaincinv(a, q)
+
+
+class LogNormal(Positive):
+    shapes, is_open = ("s",), True
+    logpdf = lambda self, z, s: Normal().logpdf(np.log(z) / s) - np.log(s * z)
+    cdf = lambda self, z, s: special.ndtr(np.log(z) / s)
+    logcdf = lambda self, z, s: special.log_ndtr(np.log(z) / s)
+    sf = lambda self, z, s: special.ndtr(-np.log(z) / s)
+    logsf = lambda self, z, s: special.log_ndtr(-np.log(z) / s)
+    ppf = lambda self, q, s: np.exp(s * special.ndtri(q))
+    isf = lambda self, q, s: np.exp(-s * special.ndtri(q))
+
+
+class Weibull(Positive):
+    shapes = ("c",)
+    logpdf = lambda self, z, c: np.log(c) + special.xlogy(c - 1, z) - z**c
+    cdf = lambda self, z, c: -np.expm1(-(z**c))
+    sf = lambda self, z, c: np.exp(-(z**c))
+    logsf = lambda self, z, c: -(z**c)
+    ppf = lambda self, q, c: (-np.log1p(-q)) ** (1 / c)
+    isf = lambda self, q, c: (-np.log(q)) ** (1 / c)
+
+
+class Pareto(Family):
+    shapes = ("b",)
+    support = lambda self, b: (1.0, math.inf)
+    logpdf = lambda self, z, b: np.log(b) - (b + 1) * np.log(z)
+    cdf = lambda self, z, b: -np.expm1(-b * np.log(z))
+    sf = lambda self, z, b: z**-b
+    ppf = lambda self, q, b: (1 - q) ** (-1 / b)
+    isf = lambda self, q, b: q ** (-1 / b)
+
+
+# In these the point is a whole number, and `logpdf` is the log of its probability.
+class Poisson(Positive):
+    shapes = ("mu",)
+    is_valid = lambda self, mu: mu >= 0
+    logpdf = lambda self, k, mu: special.xlogy(k, mu) - mu - special.gammaln(k + 1)
+    cdf = lambda self, k, mu: special.gammaincc(k + 1, mu)
+    sf = lambda self, k, mu: special.gammainc(k + 1, mu)
+
+
+class Binomial(Family):
+    shapes = ("n", "p")
+    support = lambda self, n, p: (0.0, n)
+    is_valid = lambda self, n, p: (n >= 0) & (n == np.floor(n)) & (p >= 0) & (p <= 1)
+    cdf = lambda self, k, n, p: special.betaincc(k + 1, np.floor(n) - k, p)
+    sf = lambda self, k, n, p: special.betainc(k + 1, np.floor(n) - k, p)
+
+    def logpdf(self, k: Any, n: Any, p: Any) -> Any:
+        ways = special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
+        return ways + special.xlogy(k, p) + special.xlog1py(n - k, -p)
+
+
+class Bernoulli(Family):
+    shapes = ("p",)
+    support = lambda self, p: (0.0, 1.0)
+    is_valid = lambda self, p: (p >= 0) & (p <= 1)
+    logpdf = lambda self, k, p: np.where(k == 1, np.log(p), np.log1p(-p))
+    pdf = lambda self, k, p: np.where(k == 1, p, 1 - p)
+    cdf = lambda self, k, p: 1 - p
+    sf = lambda self, k, p: p
+
+
+class NegativeBinomial(Positive):
+    shapes = ("n", "p")
+    is_valid = lambda self, n, p: (n > 0) & (p > 0) & (p <= 1)
+    cdf = lambda self, k, n, p: special.betainc(n, k + 1, p)
+    sf = lambda self, k, n, p: special.betaincc(n, k + 1, p)
+
+    def logpdf(self, k: Any, n: Any, p: Any) -> Any:
+        ways = special.gammaln(n + k) - special.gammaln(k + 1) - special.gammaln(n)
+        return ways + n * np.log(p) + special.xlog1py(k, -p)
+
+
+class Geometric(Family):
+    shapes = ("p",)
+    support = lambda self, p: (1.0, math.inf)
+    is_valid = lambda self, p: (p > 0) & (p <= 1)
+    logpdf = lambda self, k, p: np.log(p) + special.xlog1py(k - 1, -p)
+    pdf = lambda self, k, p: p * (1 - p) ** (k - 1)
+    cdf = lambda self, k, p: -np.expm1(k * np.log1p(-p))
+    logsf = lambda self, k, p: k * np.log1p(-p)
+    sf = lambda self, k, p: (1 - p) ** k
+
+
+CONTINUOUS = {
+    "norm": Normal,
+    "t": Student,
+    "cauchy": Cauchy,
+    "laplace": Laplace,
+    "logistic": Logistic,
+    "gumbel_r": Gumbel,
+    "uniform": Uniform,
+    "beta": Beta,
+    "expon": Exponential,
+    "halfnorm": HalfNormal,
+    "halfcauchy": HalfCauchy,
+    "gamma": Gamma,
+    "chi2": ChiSquared,
+    "invgamma": InverseGamma,
+    "lognorm": LogNormal,
+    "weibull_min": Weibull,
+    "pareto": Pareto,
+}
+DISCRETE = {
+    "poisson": Poisson,
+    "binom": Binomial,
+    "bernoulli": Bernoulli,
+    "nbinom": NegativeBinomial,
+    "geom": Geometric,
+}
