@@ -20,7 +20,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: a peer that takes seconds, and is run once")
+    config.addinivalue_line(
+        "markers", "slow: a peer that takes seconds, or a first call that is much like another"
+    )
 
 
 @pytest.fixture
@@ -45,8 +47,9 @@ def time_warm(benchmark, record, workload, tool):
 
     def time_warm(table):
         function, arguments = workload.prepare(tools.load(tool))
-        workload.check(function(*arguments))
-        workload.check(benchmark(function, *arguments))
+        check = workload.check_value if tool == "adc_primal" else workload.check
+        check(function(*arguments))
+        check(benchmark(function, *arguments))
         record(table)
 
     return time_warm

@@ -6,12 +6,14 @@ from typing import NamedTuple
 from bench import machine
 
 NESTED = "Nested derivatives"
+LOOPS = "Gradients of loop programs, on simulated data"
 ARRAYS = "Gradients of array programs, on simulated data"
 CALLS = "Warm call of a tiny gradient"
 FIRST_CALLS = "First call in a fresh process, imports not counted"
 
 TOOL_TITLES = {
     "adc": "adc",
+    "adc_primal": "adc.jit of the loss",
     "adc_python": "adc's Python",
     "jax": "jitted JAX",
     "overloading": "plain overloading",
@@ -20,7 +22,8 @@ TOOL_TITLES = {
 }
 LEGEND = (
     "Each time is the minimum over its rounds; first calls and slow peers have one round. "
-    "In brackets is the time divided by adc's, so above 1 adc is faster. "
+    "In brackets is the time divided by adc's, so above 1 adc is faster; "
+    "beside the loss alone, it is how many times as long adc's gradient takes. "
     "`>` marks a lower bound: the run was stopped at its time limit, and its answer is unchecked."
 )
 
@@ -55,8 +58,15 @@ def cell(row, tool):
         return ""
     timing = row[tool]
     mark = "> " if timing.lower_bound else ""
+    if tool == "adc_primal":
+        factor = ratio(row.get("adc"), timing)
+        return duration(timing.seconds) + (f" (gradient {three_digits(factor)}×)" if factor else "")
     factor = None if tool == "adc" else ratio(timing, row.get("adc"))
     return mark + duration(timing.seconds) + (f" ({mark}{three_digits(factor)}×)" if factor else "")
+
+
+def table_line(cells):
+    return f"| {' | '.join(cells)} |"
 
 
 def table(rows):
@@ -66,20 +76,21 @@ def table(rows):
         ["---", *("---:" for _ in tools)],
         *([workload, *(cell(row, tool) for tool in tools)] for workload, row in rows.items()),
     ]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return "\n".join(map(table_line, lines))
 
 
-def comparison(rows, peer, base):
+def comparison(rows, peer, base, extreme=min):
     ratios = {workload: ratio(row.get(peer), row.get(base)) for workload, row in rows.items()}
     ratios = {workload: factor for workload, factor in ratios.items() if factor}
     if not ratios:
         return None
     bounded = [workload for workload in ratios if rows[workload][peer].lower_bound]
-    lowest = min(ratios, key=ratios.get)
+    worst = extreme(ratios, key=ratios.get)
     return (
         f"- {TOOL_TITLES[peer]} / {TOOL_TITLES[base]}: geometric mean {'> ' if bounded else ''}"
         f"{three_digits(geometric_mean(ratios.values()))}× over {len(ratios)} of {len(rows)} rows, "
-        f"lowest {'> ' if lowest in bounded else ''}{three_digits(ratios[lowest])}× ({lowest})."
+        f"{'lowest' if extreme is min else 'highest'} "
+        f"{'> ' if worst in bounded else ''}{three_digits(ratios[worst])}× ({worst})."
     )
 
 
@@ -90,9 +101,9 @@ def reverse_against_forward(rows, modes):
 
 
 def section(title, rows):
-    notes = [comparison(rows, "jax", "adc"), comparison(rows, "autograd", "adc_python")]
+    notes = [comparison(rows, peer, "adc") for peer in ("jax", "torch", "autograd")]
+    notes += [comparison(rows, "autograd", "adc_python"), comparison(rows, "adc", "adc_primal", max)]
     if title == NESTED:
-        notes.append(comparison(rows, "autograd", "adc"))
         notes += [reverse_against_forward(rows, modes) for modes in ("rf", "rr")]
     return "\n\n".join(filter(None, [f"### {title}", table(rows), "\n".join(filter(None, notes))]))
 

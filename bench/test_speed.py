@@ -1,17 +1,21 @@
 """Every tool on every workload.
 
 pytest bench                          everything
-pytest bench -m "not slow"            without the peers that take seconds
+pytest bench -m "not slow"            without the peers that take seconds, and with few first calls
 pytest bench -k "particle and jax"    by workload, tool or test name
 """
 
 import pytest
 
 from bench import summary
-from bench.workloads import ARRAYS, BY_NAME, CALLS, NESTED
+from bench.workloads import ARRAYS, BY_NAME, CALLS, LOOPS, NESTED
 
 # Rounds of at least 0.1 ms keep the timer's own cost out of the fastest calls.
-pytestmark = pytest.mark.benchmark(min_time=1e-4, max_time=0.4, min_rounds=3)
+pytestmark = pytest.mark.benchmark(min_time=1e-4, max_time=0.2, min_rounds=3)
+
+COMPILED = ("adc", "adc_primal", "jax")
+INTERPRETED = ("adc_python", "autograd", "torch")
+QUICK_FIRST_CALLS = ("particle_rr", "kalman_small", "kepler_small", "network_small", "scalar_call")
 
 
 def each_pair(workloads, tools, is_slow=lambda workload, tool: False):
@@ -38,7 +42,16 @@ def test_nested(workload, tool, time_warm, time_once):
     measure(summary.NESTED)
 
 
-@each_pair(ARRAYS, ("adc", "jax", "adc_python", "autograd"))
+def interprets_long_loop(workload, tool):
+    return tool in INTERPRETED and workload.name.endswith("large")
+
+
+@each_pair(LOOPS, COMPILED + INTERPRETED, is_slow=interprets_long_loop)
+def test_loops(time_warm):
+    time_warm(summary.LOOPS)
+
+
+@each_pair(ARRAYS, COMPILED + INTERPRETED)
 def test_arrays(time_warm):
     time_warm(summary.ARRAYS)
 
@@ -48,6 +61,6 @@ def test_overhead(time_warm):
     time_warm(summary.CALLS)
 
 
-@each_pair(BY_NAME.values(), ("adc", "jax"))
+@each_pair(BY_NAME.values(), ("adc", "jax"), lambda workload, tool: workload.name not in QUICK_FIRST_CALLS)
 def test_first_call(time_once):
     time_once(summary.FIRST_CALLS)

@@ -6,10 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from bench.modes import MODE_PAIRS
 from bench.structures import leaves, map_leaves
 from bench.tools.with_overloading import load_overloaded
-
-MODE_PAIRS = ("ff", "fr", "rf", "rr")
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,9 @@ class Gradient:
     def prepare(self, tool):
         return tool.prepare_gradient(self)
 
+    def check_value(self, value):
+        np.testing.assert_allclose(value, self.program.loss(*self.arguments), rtol=1e-9)
+
     def check(self, gradient):
         assert map_leaves(np.shape, gradient) == map_leaves(np.shape, self.arguments[0])
         assert all(np.asarray(leaf).dtype == np.float64 for leaf in leaves(gradient))
@@ -75,11 +77,17 @@ class Gradient:
         return (8 * near - far) / (12 * step)
 
 
-def small_and_large(program, small, large):
+class OptimiserCall(Gradient):
+    """A gradient as SciPy's optimisers call it: the point arrives as a NumPy array, and so must the result."""
+
+    def prepare(self, tool):
+        function, (_, *data) = super().prepare(tool)
+        return lambda point: np.asarray(function(point, *data)), self.arguments[:1]
+
+
+def small_and_large(program, small, large, kind=Gradient):
     sizes = {"small": small, "large": large}
-    return [
-        Gradient(f"{program}_{label}", f"bench.programs.{program}", size) for label, size in sizes.items()
-    ]
+    return [kind(f"{program}_{label}", f"bench.programs.{program}", size) for label, size in sizes.items()]
 
 
 NESTED = [
@@ -94,12 +102,27 @@ NESTED = [
     ),
 ]
 
+LOOPS = [
+    *small_and_large("garch", dict(steps=250), dict(steps=20_000)),
+    *small_and_large("kalman", dict(steps=50), dict(steps=1000)),
+    *small_and_large("predator_prey", dict(steps=100), dict(steps=2000)),
+    *small_and_large("lennard_jones", dict(side=3), dict(side=7)),
+    *small_and_large("stencil", dict(side=16, steps=20), dict(side=128, steps=200)),
+    *small_and_large("time_warping", dict(length=20), dict(length=200)),
+    *small_and_large("kepler", dict(orbits=100), dict(orbits=20_000)),
+]
+
 ARRAYS = [
     *small_and_large("logistic", dict(samples=100, features=10), dict(samples=20_000, features=100)),
     *small_and_large("network", dict(samples=32, width=16), dict(samples=1024, width=256)),
     *small_and_large("gaussian_process", dict(points=20), dict(points=500)),
-    *small_and_large("stencil", dict(side=16, steps=20), dict(side=128, steps=200)),
-    *small_and_large("kalman", dict(steps=50), dict(steps=1000)),
+    *small_and_large(
+        "mixture",
+        dict(samples=100, components=3, dimensions=2),
+        dict(samples=10_000, components=20, dimensions=10),
+    ),
+    *small_and_large("denoising", dict(side=32), dict(side=1024)),
+    *small_and_large("spectrum", dict(points=100), dict(points=20_000), OptimiserCall),
 ]
 
 CALLS = [
@@ -107,4 +130,4 @@ CALLS = [
     Gradient("array_call", "bench.programs.rosenbrock", dict(length=10)),
 ]
 
-BY_NAME = {workload.name: workload for workload in NESTED + ARRAYS + CALLS}
+BY_NAME = {workload.name: workload for workload in NESTED + LOOPS + ARRAYS + CALLS}

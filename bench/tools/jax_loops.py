@@ -1,4 +1,4 @@
-"""The programs' loops, rewritten for JAX. Everything else is traced from the original source.
+"""The examples' loops, rewritten for JAX. Everything else is traced from the original source.
 
 Each function in REWRITES takes the loaded program, then the arguments of its namesake there.
 """
@@ -84,23 +84,10 @@ def bounded_while_loop(test, body, state):
     return lax.scan(step, state, length=MAX_FLIGHT_STEPS)[0]
 
 
-def diffuse(program, diffusivity, initial, steps):
-    def step(u, _):
-        return u + jnp.pad(diffusivity * program.laplacian(u), 1), None
-
-    return lax.scan(step, initial, length=steps)[0]
-
-
-def run_filter(program, state, measurements, *noises):
-    return lax.scan(lambda state, z: (program.assimilate(state, z, *noises), None), state, measurements)[0]
-
-
 REWRITES = {
     "examples.equilibrium": (root,),
     "examples.saddle": (argmin,),
     "examples.particle": (argmin, miss),
     "examples.prob_lambda": (ascend,),
     "examples.prob_prolog": (ascend,),
-    "bench.programs.stencil": (diffuse,),
-    "bench.programs.kalman": (run_filter,),
 }

@@ -1,12 +1,14 @@
-"""autograd. The programs are unchanged, except that it cannot write into the stencil's array."""
+"""autograd. The examples are unchanged, and the loop programs are vectorised."""
+
+from functools import partial
 
 import autograd
 import autograd.numpy as np
 import autograd.scipy.linalg
 
-from bench.loading import load_example, load_with
-from bench.programs.stencil import laplacian
+from bench.loading import load_example
 from bench.tools.operators import operators_from
+from bench.tools.vectorised import eager_scan, load_vectorised
 
 
 def jvp(f, primals, tangents):
@@ -15,18 +17,10 @@ def jvp(f, primals, tangents):
     return autograd.make_jvp(f)(x)(dx)
 
 
-def diffuse(diffusivity, u, steps):
-    for _ in range(steps):
-        u = u + np.pad(diffusivity * laplacian(u), 1, "constant")
-    return u
-
-
 def prepare_example(workload):
     return load_example(workload.module, operators_from(autograd.grad, jvp), np).main, workload.arguments
 
 
 def prepare_gradient(workload):
-    program = load_with(workload.module, {"numpy": np, "scipy.linalg": autograd.scipy.linalg})
-    if workload.module == "bench.programs.stencil":
-        program.diffuse = diffuse
+    program = load_vectorised(workload.module, np, autograd.scipy.linalg, partial(eager_scan, np.stack))
     return autograd.grad(program.loss), workload.arguments

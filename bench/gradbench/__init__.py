@@ -1,0 +1,1 @@
+"""adc as a tool for GradBench, the public benchmark of automatic differentiation."""

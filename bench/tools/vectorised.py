@@ -1,0 +1,111 @@
+"""The loop programs as the peers want them: whole arrays, a `scan` where order matters, and no writes.
+
+Each function in REWRITES takes the loaded program, then the arguments of its namesake there.
+The peer supplies `program.np`, and a `program.scan` like JAX's.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from bench.loading import load_with
+
+# The slowest orbit takes this many Newton steps, which the peers are told for free.
+NEWTON_STEPS = 6
+
+
+def garch_loss(program, parameters, returns):
+    parameters = tuple(parameters)
+
+    def step(variance, change):
+        return program.next_variance(parameters, variance, change), variance
+
+    _, variances = program.scan(step, program.np.ones(()), returns)
+    return program.np.sum(program.surprise(variances, returns))
+
+
+def run_filter(program, state, measurements, *noises):
+    return program.scan(lambda state, z: (program.assimilate(state, z, *noises), None), state, measurements)[
+        0
+    ]
+
+
+def predator_prey_loss(program, rates, counts):
+    rates = tuple(rates)
+
+    def step(state, _):
+        state = program.advance(rates, state)
+        return state, state
+
+    _, states = program.scan(step, program.START, length=len(counts))
+    return program.np.sum((states - counts) ** 2) / len(counts)
+
+
+def lennard_jones_loss(program, positions):
+    xp = program.np
+    itself = xp.arange(len(positions))[:, None] == xp.arange(len(positions))
+    squared_distances = sum((axis[:, None] - axis) ** 2 for axis in positions.T)
+    # The energy is zero at distance one.
+    return 0.5 * xp.sum(program.pair_energy(xp.where(itself, 1.0, squared_distances)))
+
+
+def diffuse(program, diffusivity, initial, steps):
+    def step(u, _):
+        return u + program.np.pad(diffusivity * program.laplacian(u), 1, "constant"), None
+
+    return program.scan(step, initial, length=steps)[0]
+
+
+def time_warping_loss(program, x, y):
+    """One antidiagonal at a time, each indexed by its row."""
+    xp = program.np
+    columns = np.arange(len(x) + len(y) - 1)[:, None] - np.arange(len(x))
+    border = xp.full((len(x) + 1,), program.UNREACHABLE)
+    costs = (x - y[columns.clip(0, len(y) - 1)]) ** 2 + xp.array(program.UNREACHABLE * (columns < 0))
+
+    def step(diagonals, cost):
+        older, old = diagonals
+        new = cost + program.soft_minimum(older[:-1], old[:-1], old[1:])
+        return (old, xp.concatenate((border[:1], new))), None
+
+    (_, last), _ = program.scan(step, (xp.concatenate((xp.zeros(1), border[1:])), border), costs)
+    return last[-1]
+
+
+def eccentric_anomaly(program, eccentricity, mean_anomaly):
+    def step(anomaly, _):
+        return anomaly - program.newton_step(anomaly, eccentricity, mean_anomaly), None
+
+    return program.scan(step, mean_anomaly, length=NEWTON_STEPS)[0]
+
+
+def kepler_loss(program, eccentricities, mean_anomalies, radii):
+    return program.np.sum((program.radius(eccentricities, mean_anomalies) - radii) ** 2)
+
+
+REWRITES = {
+    "garch": {"loss": garch_loss},
+    "kalman": {"run_filter": run_filter},
+    "predator_prey": {"loss": predator_prey_loss},
+    "lennard_jones": {"loss": lennard_jones_loss},
+    "stencil": {"diffuse": diffuse},
+    "time_warping": {"loss": time_warping_loss},
+    "kepler": {"loss": kepler_loss, "eccentric_anomaly": eccentric_anomaly},
+}
+
+
+def load_vectorised(module, numpy, linalg, scan):
+    """A program on a peer's stand-ins for `numpy` and `scipy.linalg`, with its loops rewritten."""
+    program = load_with(module, {"math": numpy, "numpy": numpy, "scipy.linalg": linalg})
+    program.scan = scan
+    for name, rewrite in REWRITES.get(module.rpartition(".")[2], {}).items():
+        setattr(program, name, partial(rewrite, program))
+    return program
+
+
+def eager_scan(stack, step, state, inputs=None, length=None):
+    outputs = []
+    for input in range(length) if inputs is None else inputs:
+        state, output = step(state, input)
+        outputs.append(output)
+    return state, None if output is None else stack(outputs)
