@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -56,13 +57,16 @@ def log_determinant(a: Atom) -> Atom:
     return sum_last(LOG(ABS(diagonal(LU(a)[0]))))
 
 
-@differentiated_by(lambda result, da, a: sum_last(SCALE(da, _cofactors(a)), 2))
-def determinant(a: Atom) -> Atom:
+def _product_of_pivots(a: Atom) -> Atom:
     (lu, pivots), n = LU(a), a.shape[-1]
     if isinstance(n, Const) and n.value <= _LONGEST_PRODUCT:
         return math.prod([element(lu, k, k) for k in range(n.value)], start=_sign(_swaps(pivots), a))  # type: ignore[return-value,type-var]
     # A longer product could overflow on the way.
     return _sign(_swaps(pivots) + _count(diagonal(lu) < 0), a) * EXP(sum_last(LOG(ABS(diagonal(lu)))))
+
+
+def _with_gradient(cofactors: Callable[[Atom], Atom]) -> Callable[[Atom], Atom]:
+    return differentiated_by(lambda result, da, a: sum_last(SCALE(da, cofactors(a)), 2))(_product_of_pivots)
 
 
 def _cofactors(a: Atom) -> Atom:
@@ -95,11 +99,11 @@ def _expanded_cofactors(a: Atom, n: int) -> Atom:
 
 
 def _regular_cofactors(a: Atom) -> Atom:
-    return as_matrix(determinant(a)) * swap_last(inverse(a))
+    return as_matrix(_regular_determinant(a)) * swap_last(inverse(a))
 
 
 def _interpolated_cofactors(a: Atom) -> Atom:
-    """If `shift` has rank r, the cofactors of a + t * shift have degree r in t. Chebyshev nodes avoid t = 0."""
+    """With `shift` of rank r, those of a + t * shift have degree r in t. Chebyshev nodes avoid t = 0."""
     u, s, vh, _ = SVD(STOP_GRADIENT(a), full=False, separate=False)
     missing = s <= as_column(sum_last(s)) * _tolerance(a)
     least = MIN(SELECT(missing, math.inf, s), axes=(s.type.ndim - 1,))
@@ -112,3 +116,6 @@ def _interpolated_cofactors(a: Atom) -> Atom:
     weights = _sign(numbers, a) * SIN(angles) / COS(angles)
     samples = _regular_cofactors(a + COS(angles) * shift)
     return SUM(weights * samples, axes=(0,)) / sum_last(weights, weights.type.ndim)
+
+
+determinant, _regular_determinant = _with_gradient(_cofactors), _with_gradient(_regular_cofactors)

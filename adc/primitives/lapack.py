@@ -96,10 +96,26 @@ def separated(values):
     return values + step * (np.arange(group.size) - middle).reshape(values.shape).astype(values.dtype)
 
 
-def eigh(a, upper, separate):
+def scipy_eigh(a, upper, name, subset):
+    import scipy.linalg
+
+    values, vectors = np.empty(a.shape[:-1], a.dtype), np.empty_like(a)
+    for index in np.ndindex(a.shape[:-2]):
+        options = {"lower": not upper, "check_finite": False, "driver": name}
+        values[index], vectors[index] = scipy.linalg.eigh(a[index], **options)
+        if subset:
+            chosen = vectors[index][:, subset[0] : subset[1] + 1]
+            wanted = scipy.linalg.eigh(a[index], **options, subset_by_index=subset)[1]
+            chosen *= np.where((chosen * wanted).sum(0) < 0, -1, 1)
+    return values, vectors
+
+
+def eigh(a, upper, separate, driver=None):
     """Also whether it failed to converge."""
     try:
-        values, vectors = np.linalg.eigh(a, "U" if upper else "L")
+        values, vectors = (
+            scipy_eigh(a, upper, *driver) if driver else np.linalg.eigh(a, "U" if upper else "L")
+        )
     except np.linalg.LinAlgError:
         return np.zeros(a.shape[:-1], a.dtype), np.zeros_like(a), True
     return separated(values) if separate else values, vectors, False

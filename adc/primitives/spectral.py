@@ -47,7 +47,7 @@ def _reciprocal(gaps: Atom, values: Atom) -> Atom:
 
 
 def _jvp_eigh(
-    results: Sequence[Atom], tangents: Tangents, a: Atom, upper: bool, separate: bool
+    results: Sequence[Atom], tangents: Tangents, a: Atom, upper: bool, **attrs: Any
 ) -> list[Atom | None]:
     values, vectors, _ = results
     moved = chain(mirrored(tangents[0], not upper), vectors)
@@ -55,20 +55,25 @@ def _jvp_eigh(
     return [sum_last(swap_last(SCALE(vectors, moved))), chain(vectors, turns), None]
 
 
-# Of one triangle: the eigenvalues, the eigenvectors, and whether it failed.
+def _spell_eigh(a: Atom, upper: bool, separate: bool, driver: Any) -> str:
+    return f"{{1}}({{0}}, {upper=}, {separate=}" + (f", {driver=})" if driver else ")")
+
+
+# Of one triangle: the eigenvalues, the eigenvectors, and whether it failed. The signs of the vectors are
+# NumPy's, unless `driver` names a routine of SciPy's and the range of them, if any, that was asked of it.
 EIGH = Primitive(
     "eigh",
-    lambda a, upper, separate: [shaped_like(a, a.shape[:-1]), shaped_like(a, a.shape), (BOOL, ())],
-    lambda a, upper, separate: f"{{1}}({{0}}, {upper=}, {separate=})",
+    lambda a, **attrs: [shaped_like(a, a.shape[:-1]), shaped_like(a, a.shape), (BOOL, ())],
+    _spell_eigh,
     helper=lapack.eigh,
-    pruned=lambda used, upper, separate: {"upper": upper, "separate": separate and used[0] and used[1]},
+    pruned=lambda used, **attrs: attrs | {"separate": attrs["separate"] and used[0] and used[1]},
     jvp=_jvp_eigh,
     costly=True,
 )
 
 
 def _completed(basis: Atom, d_leading: Atom) -> Atom:
-    """The tangent of an orthogonal matrix from that of its first columns. The rest turn as little as they can."""
+    """An orthogonal matrix's tangent, from that of its first columns. The rest turn as little as can be."""
     if basis.shape == d_leading.shape:
         return d_leading
     leading = corner(basis, *d_leading.shape[-2:])
@@ -108,10 +113,7 @@ SVD = Primitive(
     _infer_svd,
     lambda a, full, separate: f"{{1}}({{0}}, {full=}, {separate=})",
     helper=lapack.svd,
-    pruned=lambda used, full, separate: {
-        "full": full,
-        "separate": separate and used[1] and (used[0] or used[2]),
-    },
+    pruned=lambda used, **attrs: attrs | {"separate": attrs["separate"] and used[1] and (used[0] or used[2])},
     jvp=_jvp_svd,
     costly=True,
 )

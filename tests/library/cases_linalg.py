@@ -30,14 +30,14 @@ case(systems, regular(1), floats(1, 2))
 case(systems, regular(2), floats(2, 9))
 case(systems, regular(4), floats(4, 2))
 case(systems, regular(3, 5), floats(3, 2))
-case(systems, regular(7, 2), floats(7, 3))
+case(systems, regular(5, 2), floats(5, 3))
 case(
     lambda a: (la.det(a), la.det(a[:3, :3])),
     np.outer(floats(4), floats(4, seed=1)) + np.diag([0, 0, 1.0, 1.0]),
 )
 case(lambda a: la.det(a), np.stack([np.eye(5, k=1), np.diag([0, 0, 1.0, 2, 1]), regular(5) / 3]))
 case(lambda a: (la.cholesky(a), la.cholesky(a[0], upper=True)), definite(3, 2))
-case(lambda a: (la.cholesky(a[0]), la.cholesky(a, upper=True)), definite(7, 2))
+case(lambda a: (la.cholesky(a[0]), la.cholesky(a, upper=True)), definite(5, 2))
 case(lambda a: (la.eigh(a), la.eigh(a[0], "U").eigenvectors, la.eigvalsh(a[1])), definite(3, 2))
 case(lambda a: (la.svd(a, False), la.svd(a[:4]), la.svdvals(a)), TALL)
 case(lambda a: (la.svd(a, False), la.svd(a[:, :3]).Vh), WIDE * [[1], [3]])

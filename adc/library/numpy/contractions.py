@@ -76,10 +76,15 @@ def _work(a: Factor, b: Factor) -> tuple[bool, int]:
     return len(extents) == len(a.labels) + len(b.labels), int(work)  # outer products come last
 
 
+def summable(data: Atom, dtype: str) -> Atom:
+    """As `dtype`, and then as one that the IR can sum."""
+    wide = dtype if dtype[0] == "f" else "uint64" if dtype[0] == "u" else "int64"
+    return CAST(CAST(data, dtype=dtype), dtype=wide)
+
+
 def contract(factors: Sequence[Factor], output: Labels, dtype: str) -> Atom:
     """Multiplies the cheapest pair first. A label has one extent, and comes at most once in a factor."""
-    wide = dtype if dtype[0] == "f" else "uint64" if dtype[0] == "u" else "int64"
-    pending = [Factor(CAST(CAST(data, dtype=dtype), dtype=wide), labels) for data, labels in factors]
+    pending = [Factor(summable(data, dtype), labels) for data, labels in factors]
     while len(pending) > 1:
         pairs = itertools.combinations(range(len(pending)), 2)
         i, j = min(pairs, key=lambda pair: _work(pending[pair[0]], pending[pair[1]]))

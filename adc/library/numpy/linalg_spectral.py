@@ -9,9 +9,9 @@ from numpy.linalg import LinAlgError
 
 from adc.ir.nodes import Atom
 from adc.library.numpy import operands
-from adc.library.numpy.linalg import RESULTS, floats, matrices, square, unchecked_inverse
+from adc.library.numpy.linalg import RESULTS, constant, floats, matrices, square, unchecked_inverse
 from adc.library.staging import MISSING, is_known, known, refuse
-from adc.primitives.arithmetic import SELECT, STOP_GRADIENT
+from adc.primitives.arithmetic import SELECT
 from adc.primitives.arrays import SHAPED
 from adc.primitives.linalg import differentiated_by
 from adc.primitives.matrices import as_row, chain, total
@@ -23,13 +23,19 @@ from adc.specializer.registry import implements, intrinsic
 from adc.specializer.values import Value
 
 
-@implements(np.linalg.eigh)
 @intrinsic
-def eigh(m: Machine, a: Value, UPLO: str = "L") -> Value:
-    exceptions.check(m, UPLO not in ("L", "U", "l", "u"), ValueError, "UPLO argument must be 'L' or 'U'")
-    *parts, failed = EIGH(square(m, *floats(m, a)), upper=UPLO in "Uu", separate=m.operators_open > 0)
+def eigenpairs(m: Machine, a: Value, upper: bool, driver: Value = None) -> Value:
+    """`driver` is as for EIGH."""
+    *parts, failed = EIGH(square(m, *floats(m, a)), upper=upper, separate=m.operators_open > 0, driver=driver)
     exceptions.check(m, failed, LinAlgError, "Eigenvalues did not converge")
     return RESULTS.EighResult(*[arrays.new(m, part) for part in parts])
+
+
+@implements(np.linalg.eigh)
+def eigh(a: Any, UPLO: str = "L") -> Any:
+    if UPLO not in ("L", "U", "l", "u"):
+        raise ValueError("UPLO argument must be 'L' or 'U'")
+    return eigenpairs(a, UPLO in ("U", "u"))
 
 
 @implements(np.linalg.eigvalsh)
@@ -101,31 +107,28 @@ def _inverted(m: Machine, a: Value, kept: Value) -> Value:
     return arrays.new(m, _pseudoinverse(*floats(m, a), operands.data(m, kept)))
 
 
-@intrinsic
-def _constant_singular_values(m: Machine, a: Value) -> Value:
-    _, s, _, failed = SVD(STOP_GRADIENT(matrices(m, *floats(m, a))), full=False, separate=False)
-    exceptions.check(m, failed, LinAlgError, "SVD did not converge")
-    return arrays.new(m, s)
-
-
 def truncated_inverse(a: Any, relative: Any, absolute: Any = 0.0) -> tuple[Any, Any]:
     """The pseudoinverse without the singular values that are up to a tolerance, and the rank that is left."""
-    s = _constant_singular_values(a)
+    s = np.linalg.svdvals(constant(a))
     kept = s > np.asarray(absolute)[..., None] + np.asarray(relative)[..., None] * s[..., :1]
     a = np.asarray(a, s.dtype)
     # The rule is for a matrix of exactly that rank, so what is cut off, if more than rounding, is taken away.
     if not (
         is_known(relative) and is_known(absolute) and np.ndim(relative) == 0 and relative + absolute < 1e-14
     ):
-        if np.any(~kept & (s > 100 * np.finfo(s.dtype).eps * s[..., :1])):
+        if np.any(~kept & (s > 100 * precision(s) * s[..., :1])):
             u, values, vh = np.linalg.svd(a, False)
             a = a - (u * np.where(kept, 0, values)[..., None, :]) @ vh
     return _inverted(a, kept), np.sum(kept, -1)
 
 
+def precision(a: Any) -> float:
+    return 2.0**-23 if a.dtype == np.float32 else 2.0**-52
+
+
 def rounding(a: Any) -> Any:
     """The default tolerance, relative to the largest singular value."""
-    return max(a.shape[-2:]) * float(np.finfo(np.float32 if a.dtype == np.float32 else float).eps)
+    return max(a.shape[-2:]) * precision(a)
 
 
 def symmetric(a: Any, lower: bool = True) -> Any:
@@ -151,7 +154,7 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
         raise LinAlgError("Incompatible dimensions")
     dtype = np.float32 if a.dtype == b.dtype == np.float32 else np.float64
     a, b, (rows, columns) = a.astype(dtype), b.astype(dtype), a.shape
-    tolerance = rounding(a) if rcond is None else rcond if 0 < rcond < 1 else float(np.finfo(dtype).eps) / 2
+    tolerance = rounding(a) if rcond is None else rcond if 0 < rcond < 1 else precision(a) / 2
     inverse, rank = truncated_inverse(a, tolerance)
     x = inverse @ b
     squares = np.reshape(np.sum((b - a @ x) ** 2, 0), -1)
@@ -165,7 +168,7 @@ def matrix_rank(A: Any, tol: Any = None, hermitian: bool = False, *, rtol: Any =
         raise ValueError("`tol` and `rtol` can't be both set.")
     if a.ndim < 2:
         return int(np.any(a != 0))
-    s = _constant_singular_values(symmetric(a) if hermitian else a)
+    s = np.linalg.svdvals(constant(symmetric(a) if hermitian else a))
     if tol is not None:
         return np.sum(s > np.asarray(tol)[..., None], -1)
     return np.sum(s > np.asarray(rounding(a) if rtol is None else rtol)[..., None] * s[..., :1], -1)

@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from adc.backends.native.instructions import ARRAY_LOOP, STORE, TIMES
-from adc.backends.native.lowering.arrays import Array, Index, Scalars, Shape, dense, every_index, is_small
+from adc.backends.native.lowering.arrays import (
+    Array,
+    Index,
+    Scalars,
+    Shape,
+    dense,
+    every_index,
+    is_small,
+    static_size,
+)
 from adc.backends.native.lowering.loops import fresh, indexable
 from adc.backends.native.lowering.views import transpose
 from adc.ir import control
@@ -14,7 +23,7 @@ from adc.ir.types import Type
 from adc.primitives.arithmetic import ABS, EQ, PLUS, SELECT
 from adc.primitives.functions import SQRT
 
-LARGEST = 6  # above this order, a call to LAPACK costs little beside its work
+LARGEST = 4  # above this order, the code would take longer to compile than it saves
 
 Vector = list[Atom]
 _PIVOT = Type("int32")
@@ -52,7 +61,7 @@ def _tabulate(
 ) -> list[Array]:
     """`kernel(index, *sources)` gives, for each result's dtype and inner shape, its elements in C order."""
     shapes = [(*outer, *inner) for _, inner in results]
-    if all(map(is_small, shapes)):
+    if static_size(outer) <= LARGEST and all(map(is_small, shapes)):
         made = [kernel(index, *sources) for index in every_index(outer)]
         return [
             Scalars(dtype, shapes[k], [x for each in made for x in each[k]])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from adc.backends.native import host
-from adc.backends.native.lowering import boundary, linalg, lists, reductions, views, writes
+from adc.backends.native.lowering import boundary, correlation, linalg, lists, reductions, views, writes
 from adc.backends.native.lowering.arithmetic import wrap_index
 from adc.backends.native.lowering.arrays import Array, Computed, Strided, dense, is_small, uniform
 from adc.backends.native.lowering.loops import indexable
@@ -76,6 +76,7 @@ RULES: dict[str, Callable[..., Atom | Sequence[Atom]]] = {
     "list_resize": lambda items, length: items.resize(length),
     "list_to_array": lambda items: items.as_array(),
     "array_to_list": lists.from_array,
+    "correlate": correlation.correlate,
     **linalg.RULES,
 }
 

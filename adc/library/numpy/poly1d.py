@@ -1,0 +1,114 @@
+"""NumPy's classic polynomials, whose coefficients start with the highest power."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from adc.library.numpy.linalg_spectral import precision
+from adc.library.staging import known
+from adc.specializer.registry import implements
+
+
+@implements(np.polyval)
+def polyval(p: Any, x: Any) -> Any:
+    p, x = np.asarray(p), np.asarray(x)
+    y = np.zeros(np.broadcast_shapes(x.shape, p.shape[1:]), np.result_type(p, x))[()]
+    for coefficient in p:
+        y = y * x + coefficient
+    return y
+
+
+@implements(np.vander)
+def vander(x: Any, N: int | None = None, increasing: bool = False) -> Any:
+    x = np.asarray(x)
+    if x.ndim != 1:
+        raise ValueError("x must be a one-dimensional array or sequence.")
+    powers = np.ones((len(x) if N is None else N, len(x)), np.promote_types(x.dtype, int))
+    for k in range(1, len(powers)):
+        powers[k] = powers[k - 1] * x
+    return (powers if increasing else powers[::-1]).T.copy()
+
+
+@implements(np.polyder)
+def polyder(p: Any, m: int = 1) -> Any:
+    p, m = np.asarray(p), known(int(m), "the order of this derivative")
+    if m < 0:
+        raise ValueError("Order of derivative must be positive (see polyint)")
+    return polyder(p[:-1] * np.arange(1, len(p))[::-1], m - 1) if m else p
+
+
+@implements(np.polyint)
+def polyint(p: Any, m: int = 1, k: Any = None) -> Any:
+    p, m = np.asarray(p), known(int(m), "the order of this integral")
+    constants = np.atleast_1d(0.0 if k is None else k)
+    if m < 0:
+        raise ValueError("Order of integral must be positive (see polyder)")
+    if len(constants) < m and len(constants) != 1:
+        raise ValueError("k must be a scalar or a rank-1 array of length 1 or >m.")
+    if not m:
+        return p
+    integral = np.concatenate([p / np.arange(1, len(p) + 1)[::-1], constants[:1]])
+    return polyint(integral, m - 1, constants[min(1, len(constants) - 1) :])
+
+
+def _aligned(a1: Any, a2: Any) -> list[Any]:
+    a1, a2 = np.atleast_1d(a1), np.atleast_1d(a2)
+    return [np.concatenate([np.zeros(max(len(a1), len(a2)) - len(p), p.dtype), p]) for p in (a1, a2)]
+
+
+@implements(np.polyadd)
+def polyadd(a1: Any, a2: Any) -> Any:
+    return np.add(*_aligned(a1, a2))
+
+
+@implements(np.polysub)
+def polysub(a1: Any, a2: Any) -> Any:
+    return np.subtract(*_aligned(a1, a2))
+
+
+def _trimmed(p: Any) -> Any:
+    p = np.atleast_1d(p)
+    return p[np.argmax((p != 0) | (np.arange(len(p)) == len(p) - 1)) :]
+
+
+@implements(np.polymul)
+def polymul(a1: Any, a2: Any) -> Any:
+    return np.convolve(_trimmed(a1), _trimmed(a2))
+
+
+def fit(basis: Any, y: Any, weights: Any, rcond: Any) -> Any:
+    """Weighted least squares, with columns of length one: the coefficients, and the rest of `lstsq`."""
+    if len(basis) == 0 or y.ndim not in (1, 2) or len(basis) != len(y):
+        raise TypeError("expected x to be a non-empty vector, and y to be 1D or 2D and as long")
+    if weights is not None:
+        if np.shape(weights) != (len(y),):
+            raise TypeError("expected w to be a vector as long as y")
+        basis, y = basis * np.asarray(weights)[:, None], (y.T * np.asarray(weights)).T
+    lengths = np.linalg.norm(basis, axis=0)
+    lengths = np.where(lengths == 0, 1, lengths)
+    scaled, *rest = np.linalg.lstsq(basis / lengths, y, rcond)
+    return (scaled.T / lengths).T, *rest
+
+
+@implements(np.polyfit)
+def polyfit(
+    x: Any, y: Any, deg: int, rcond: Any = None, full: bool = False, w: Any = None, cov: Any = False
+) -> Any:
+    x, y, order = np.asarray(x) * 1.0, np.asarray(y) * 1.0, int(deg) + 1
+    if order < 1:
+        raise ValueError("expected deg >= 0")
+    rcond = x.dtype.type(len(x) * precision(x)) if rcond is None else rcond
+    basis = np.vander(x, order)
+    coefficients, squares, rank, s = fit(basis, y, w, rcond)
+    if full:
+        return coefficients, squares, rank, s, rcond
+    if not cov:
+        return coefficients
+    weighted = basis if w is None else basis * np.asarray(w)[:, None]
+    spread = np.linalg.inv(weighted.T @ weighted)
+    if cov != "unscaled" and len(x) <= order:
+        raise ValueError("the number of data points must exceed order to scale the covariance matrix")
+    variance = 1 if cov == "unscaled" else squares / (len(x) - order)
+    return coefficients, (spread if y.ndim == 1 else spread[:, :, None]) * variance
