@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from adc.autodiff import custom, forward
+from adc.autodiff import custom, forward, loops
 from adc.autodiff.activity import active_values
 from adc.autodiff.rules import CALL, Rewriter
 from adc.autodiff.tape import Tapes
@@ -76,6 +77,8 @@ class _Sweep:
     def __init__(self, active: set[Atom], tapes: Tapes):
         self.active, self.tapes = active, tapes
         self.bars: dict[Atom, Atom] = {}
+        self.reshapes: dict[Atom, dict[Any, None]] = {}
+        self.region: Block | None = None  # of the operation at hand
         self.recursions: dict[Block, tuple[Block, list[Var]]] = {}  # backward body, and accumulators
 
     def add(self, primal: Atom, contribution: Callable[[], Atom]) -> None:
@@ -93,15 +96,20 @@ class _Sweep:
 
     def set(self, primal: Atom, bar: Atom) -> None:
         self.bars[primal] = named(bar, _bar_name(primal))
+        if base := _reshaped_from(primal):
+            self.reshapes.setdefault(base, {})[primal] = None
 
     def total(self, primal: Atom) -> Atom:
         if primal in self.bars:
             return self.bars[primal]
-        source = primal.op if isinstance(primal, Var) else None
-        if source and source.prim in (RESHAPE, SHAPED) and source.args[0] in self.bars:
-            # Borrow the base's accumulator until the view's turn, or one element would cost a whole array.
-            if primal.block is self.region:  # type: ignore[attr-defined]
-                return source.prim(self.bars.pop(source.args[0]), *primal.shape)
+        # An array and its reshapes pass one accumulator between them, or one element would cost a whole array.
+        related: list[Any] = [
+            (_reshaped_from(primal), primal),
+            *[(view, view) for view in self.reshapes.get(primal, ())],
+        ]
+        for other, view in related:
+            if other in self.bars and view.block is self.region:
+                return view.op.prim(self.bars.pop(other), *primal.shape)
         return zeros_like(primal)
 
     def totals(self, primals: Sequence[Atom]) -> list[Atom]:
@@ -122,6 +130,8 @@ class _Sweep:
                 cursor.span, self.region = op.span or outer, op.outs[0].block
                 rules = {IF: self.branch, LOOP: self.loop, REC: self.recursion, RECUR: self.call}
                 rules.get(op.prim, self.primitive)(op)
+                if _reshaped_from(op.outs[0]):
+                    del self.bars[op.outs[0]]  # its base has it now
         cursor.span = outer
 
     def primitive(self, op: Op) -> None:
@@ -169,6 +179,7 @@ class _Sweep:
         for arm in op.blocks:
             self.bars = {var: before[var] for var in captured if var in before}
             with inside(child_block()) as backward:
+                _offer_costly_values(backward, arm)
                 self.seed([arm.results[k] for k in incoming], list(incoming.values()))
                 self.run(arm.ops)
             arms.append((backward, self.bars))
@@ -184,23 +195,58 @@ class _Sweep:
     def loop(self, op: Op) -> None:
         body, step = op.blocks[0], op.attrs["step"]
         carried = [k for k, out in enumerate(op.outs) if {out, body.params[k + 1]} & self.active]
-        params, results = [body.params[k + 1] for k in carried], [body.results[k + 1] for k in carried]
-        captured = self.accumulators(op)
-        inits = self.totals([op.outs[k] for k in carried]) + [self.total(var) for var in captured]
+        params, captured = [body.params[k + 1] for k in carried], self.accumulators(op)
+        inits = self.totals([op.outs[k] for k in carried])
+        for var in captured:
+            self.set(var, self.total(var))
+        inits += self.totals(captured)
+        gate, replays = loops.gate_of(op, carried), self.tapes.can_replay(op)
         before, self.bars = self.bars, {}
         with inside(child_block()) as backward:
             backward.params.append(body.params[0])
+            _offer_costly_values(backward, *[] if replays else [body, gate.arm] if gate else [body])
             bars = self.parameters(inits, params, captured)
-            self.replace(captured, bars[len(params) :])
-            self.seed(results, bars[: len(params)])
-            self.run(body.ops)
-            backward.results = [TRUE, *self.totals([*params, *captured])]
+            if replays:
+                backward.results = [TRUE, *self.replay(op, carried, captured, bars)]
+            else:
+                results = [body.results[k + 1] for k in carried]
+                self.replace(captured, bars[len(params) :])
+                if gate:
+                    results = [gate.arm.results[gate.op.outs.index(result)] for result in results]
+                self.seed(results, bars[: len(params)])
+                self.run(
+                    [each for each in body.ops if each is not gate.op] + gate.arm.ops if gate else body.ops
+                )
+                backward.results = [TRUE, *self.totals([*params, *captured])]
         self.bars = before
-        last = self.tapes.last_index(op)
-        inits += self.tapes.close_loop(op, backward)
-        outs = control.close_loop(last, op.args[0] - step, -step, inits, backward)
+        if replays and loops.only_sums(op, carried):
+            backward.results[1 : len(params) + 1] = bars[: len(params)]
+            # No trip changes the cotangents of the sums, so any order will do; this one can be fused.
+            outs = control.close_loop(*op.args[:2], step, inits, backward)
+        else:
+            last = self.tapes.last_index(op, gate)
+            inits += [] if replays else self.tapes.close_loop(op, backward, gate)
+            outs = control.close_loop(last, op.args[0] - step, -step, inits, backward)
         self.replace(captured, outs[len(params) : len(params) + len(captured)])
         self.seed([op.args[k + 2] for k in carried], outs[: len(params)])
+
+    def replay(self, op: Op, carried: list[int], captured: list[Var], bars: list[Var]) -> list[Atom]:
+        """Run one trip again and sweep it at once, so that nothing is kept from one trip to the next."""
+        body = op.blocks[0]
+        with inside(child_block()) as trip:
+            totals = [_placeholder(init) for init in op.args[2:]]
+            trip.results = Rewriter(loops.without_checks).inline(body, [body.params[0], *totals])[1:]
+        params, results = [totals[k] for k in carried], [trip.results[k] for k in carried]
+        tapes = Tapes(trip, replays=False)
+        sweep = _Sweep(active_values(trip, [*params, *captured], results), tapes)
+        _offer_costly_values(cursor.block, trip)
+        sweep.replace(captured, bars[len(params) :])
+        start = len(cursor.block.ops)
+        sweep.seed(results, bars[: len(params)])
+        sweep.run(trip.ops)
+        tapes.finish()
+        cursor.block.ops[start:start] = trip.ops
+        return sweep.totals([*params, *captured])
 
     def parameters(self, inits: Sequence[Atom], primals: Sequence[Var], captured: Sequence[Var]) -> list[Var]:
         varying = [primal.varying for primal in primals] + [()] * len(captured)
@@ -214,6 +260,7 @@ class _Sweep:
         self.tapes.open_recursion(op)
         before, self.bars = self.bars, {}
         with inside(backward):
+            _offer_costly_values(backward, body)
             frame = parameter(INT, "frame")
             bars = [parameter(a.type, _bar_name(a)) for a in (*results, *captured)]
             for bar in bars:
@@ -239,6 +286,18 @@ class _Sweep:
         self.seed(args, bars[: len(args)])
 
 
+def _offer_costly_values(backward: Block, *forward: Block) -> None:
+    """Let a rule that asks for, say, the cosine find the one that the primal has."""
+    for key, value in [entry for block in forward for entry in block.memo.items()]:
+        if isinstance(key, tuple) and getattr(key[0], "costly", False):
+            backward.memo[key] = value
+
+
+def _reshaped_from(primal: Atom) -> Any:
+    made = primal.op if isinstance(primal, Var) else None
+    return made.args[0] if made and made.prim in (RESHAPE, SHAPED) else None
+
+
 def _bar_name(primal: Atom) -> str:
     return f"{primal.name}_bar" if isinstance(primal, Var) and primal.name else ""
 
@@ -249,7 +308,8 @@ def _shaped_like(bar: Atom, primal: Atom) -> Atom:
 
 def _placeholder(like: Atom) -> Var:
     """A value that the builder cannot see through. What is computed from it is never used."""
-    var = append(FULL, [Const(0, like.type.element), *like.shape], {}, [(like.type, like.shape)]).outs[0]
+    zero = Const(0, like.type.element)
+    var = append(FULL, [zero, *like.shape], {}, [(like.type, like.shape)]).outs[0]
     var.op = None
     return var
 

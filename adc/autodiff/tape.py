@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from adc.autodiff.cut import cheapest_to_save
+from adc.autodiff.loops import Gate, trips_are_independent
 from adc.autodiff.rules import CALL
 from adc.ir.builder import cursor, inside
 from adc.ir.control import IF, LOOP, RECUR
@@ -65,8 +66,9 @@ class _Record:
 
 
 class Tapes:
-    def __init__(self, primal: Block):
-        self.primal = primal
+    def __init__(self, primal: Block, replays: bool = True):
+        self.primal, self.replays = primal, replays
+        self.entered: dict[Op, _Record] = {}  # loops whose trips lie side by side on the tapes
         self.records: dict[Block, _Record] = {}
         self.repeated: set[Block] = set()
         self.unstable: set[Atom] = set()  # values that differ from run to run and cannot be had again
@@ -145,9 +147,23 @@ class Tapes:
         self.unstable.add(out)
         return extent
 
-    def last_index(self, op: Op) -> Atom:
+    def can_replay(self, loop: Op) -> bool:
+        """Whether to run each trip again on its own. Loops in the middle of a nest keep short tapes instead."""
+        body = loop.blocks[0]
+        is_outermost = self.replays and loop.outs[0].block not in self.repeated
+        is_innermost = not any(op.prim is LOOP for op in body.walk())
+        saves_no_array = self.unstable.isdisjoint(var for var in free_vars(body) if not var.type.is_scalar)
+        return (is_outermost or is_innermost and saves_no_array) and trips_are_independent(loop)
+
+    def last_index(self, op: Op, gate: Gate | None) -> Atom:
         """The index of a loop's last trip; one step before its start if there was none."""
         (start, stop), step, body = op.args[:2], op.attrs["step"], op.blocks[0]
+        if gate:
+            so_far, trips = _carry(op, ZERO, "trips")
+            gate.arm.results.append(_define(gate.arm, ADD, [so_far, ONE], Var(INT, "trips", gate.arm)))
+            gate.other.results.append(so_far)
+            body.results.append(_new_result(gate.op, INT, "trips"))
+            return start + (trips - 1) * step
         if body.results[0] == TRUE:
             return (
                 stop - step
@@ -162,7 +178,9 @@ class Tapes:
         return last
 
     @contextmanager
-    def reading(self, forward: Block, backward: Block, given: Sequence[Var]) -> Iterator[tuple[_Record, Var]]:
+    def reading(
+        self, forward: Block, backward: Block, given: Sequence[Var], gate: Gate | None = None
+    ) -> Iterator[tuple[_Record, Var]]:
         """Give `backward` its tapes. The caller defines the position to read them at."""
         record, position = _Record({}), Var(INT, "at")
 
@@ -170,18 +188,23 @@ class Tapes:
             tape = record.tapes[var] = Var(var.type.listed(), f"{var.name}_tape" if var.name else "tape")
             return Op(LIST_GET, (tape, position, *var.shape), {}, (var,))
 
+        self.records[gate.arm if gate else forward] = record
+        if gate:  # a trip is what comes before the gate, and its arm
+            whole = Block()
+            whole.params, whole.ops = forward.params, forward.ops + gate.arm.ops
+            self.repeated.add(forward := whole)
         self.bring(forward, backward, given, read)
-        self.records[forward] = record
         with inside(Block()) as prologue:
             yield record, position
         backward.ops[:0] = prologue.ops
 
-    def close_loop(self, op: Op, backward: Block) -> list[Atom]:
+    def close_loop(self, op: Op, backward: Block, gate: Gate | None) -> list[Atom]:
         """Gives the initial values of any parameters added to `backward`."""
         body, home = op.blocks[0], op.outs[0].block
         assert home
         if not outer_targets(op):
-            with self.reading(body, backward, body.params[:1]) as (record, position):
+            with self.reading(body, backward, body.params[:1], gate) as (record, position):
+                self.entered[op] = record
                 record.count_on_entry = Var(INT, "first", home)
                 _define(home, _ALIAS, [ZERO], record.count_on_entry, home.ops.index(op))
                 trip = (
@@ -238,7 +261,7 @@ class Tapes:
             own = [callee(op)] if op.prim is RECUR else op.blocks
             reached = {key for body in (*own, *outer_targets(op)) for key in self.keys_within(body)}
             keys = sorted(reached, key=lambda key: key.serial)
-            if op.prim is LOOP and (record := self.records.get(op.blocks[0])) and record.count_on_entry:
+            if record := self.entered.get(op):
                 marker = next(m for m in reversed(block.ops[:position]) if m.outs == (record.count_on_entry,))
                 marker.args = (state[record.count],)
             for inner in op.blocks:

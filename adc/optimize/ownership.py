@@ -10,14 +10,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 from adc.ir import verifier
 from adc.ir.control import IF, LOOP, REC, RECUR
 from adc.ir.flow import free_vars, handovers, reachable, uses
 from adc.ir.nodes import Atom, Block, Op, Primitive, Var
-from adc.primitives.arrays import BROADCAST, COPY, DIM, INDEX
+from adc.primitives.arrays import BROADCAST, COPY, DIM, FULL, INDEX
 from adc.primitives.checks import HOST
-from adc.primitives.lists import LIST_GET, LIST_PUSH, LIST_SET
+from adc.primitives.lists import LIST_GET, LIST_PUSH, LIST_SET, LIST_ZEROS
 
 
 def make_in_place(block: Block, release: Primitive | None = None) -> Block:
@@ -40,7 +41,7 @@ class _Scope:
     parent: _Scope | None
     position: int = -1
 
-    def reads_later(self, var: Var) -> bool:
+    def reads_later(self, var: Any) -> bool:
         return self.last_use.get(var, -1) > self.position or bool(
             self.parent and self.parent.reads_later(var)
         )
@@ -74,7 +75,7 @@ class _Ownership:
         self.written = None if release else _written_values(block)
         self.views: dict[Var, list[Var]] = defaultdict(list)
         self.after: dict[Op, Op] = {}  # the copy that follows a view's definition
-        self.definition: dict[Var, Op] = {}
+        self.definition: dict[Atom, Op] = {}
 
     def matters(self, atom: Atom) -> bool:
         return not atom.type.is_scalar and (self.written is None or atom in self.written)
@@ -121,8 +122,11 @@ class _Ownership:
         base, out = op.args[0], op.outs[0]
         if op.prim is LIST_GET or not isinstance(base, Var):
             return
-        whole = op.prim not in (INDEX, BROADCAST)
-        if whole and base in scope.owned and not any(map(scope.reads_later, [base, *self.all_views(base)])):
+        if (
+            _is_whole(op)
+            and base in scope.owned
+            and not any(map(scope.reads_later, [base, *self.all_views(base)]))
+        ):
             scope.owned ^= {base, out}  # the view takes over the memory
         else:
             self.views[base].append(out)
@@ -136,15 +140,15 @@ class _Ownership:
     ) -> Atom:
         if not self.matters(atom):
             return atom
-        if (
-            isinstance(atom, Var)
-            and atom in scope.owned
-            and not scope.reads_later(atom)
-            and atom not in beside
-        ):
-            if overlaps or not any(view in beside for view in self.all_views(atom)):
-                scope.owned.remove(atom)
-                self.detach_views(atom, scope)
+        names = [atom]  # of the same memory: a reshape of a whole array is as good as the array
+        while names[-1] not in scope.owned and (view := self.definition.get(names[-1])) and _is_whole(view):
+            names.append(view.args[0])
+        owner = names[-1]
+        if isinstance(owner, Var) and owner in scope.owned:
+            endangered = names if overlaps else [owner, *self.all_views(owner)]
+            if not any(map(scope.reads_later, names)) and not any(each in beside for each in endangered):
+                scope.owned.remove(owner)
+                self.detach_views(owner, scope)
                 return atom
         ops.append(_copy(atom, Var(atom.type, getattr(atom, "name", ""), scope.block)))
         return ops[-1].outs[0]
@@ -153,10 +157,12 @@ class _Ownership:
         for view in self.views[base]:
             if not scope.reads_later(view):
                 self.detach_views(view, scope)
-            elif (op := self.definition[view]) not in self.after and op.outs[0] is view:
+            elif op := self.definition.get(view):
                 op.outs = (Var(view.type, "", view.block),)
                 op.outs[0].op, op.outs[0].shape = op, view.shape
                 self.after[op] = _copy(op.outs[0], view)
+                del self.definition[view]
+                scope.owned.update([view] if view.block is scope.block else [])
 
     def release_dead(self, candidates: list[Var], scope: _Scope, ops: list[Op]) -> None:
         for var in candidates:
@@ -165,8 +171,16 @@ class _Ownership:
                 ops.append(Op(self.release, (var,), {}, ()))
 
 
+def _is_whole(view: Op) -> bool:
+    return view.prim not in (INDEX, BROADCAST)
+
+
 def _copy(source: Atom, out: Var) -> Op:
-    out.op, out.shape = Op(COPY, (source,), {}, (out,)), source.shape
+    made = source.op if isinstance(source, Var) else None
+    if made and made.prim in (FULL, LIST_ZEROS):  # quicker to make again
+        out.op, out.shape = Op(made.prim, made.args, made.attrs, (out,), (), made.span), source.shape
+    else:
+        out.op, out.shape = Op(COPY, (source,), {}, (out,)), source.shape
     return out.op
 
 

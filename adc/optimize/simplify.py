@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from adc.ir import control, integers
 from adc.ir.builder import cursor
 from adc.ir.copier import Copier
-from adc.ir.nodes import FALSE, TRUE, Atom, Block, Op
-from adc.primitives.arrays import FULL, TRANSPOSE
+from adc.ir.nodes import FALSE, TRUE, Atom, Block, Op, Var, is_const
+from adc.optimize.twins import twins
+from adc.primitives.arrays import ADD_AT, FULL, TRANSPOSE, UPDATE
 from adc.primitives.checks import CHECK
 
 
@@ -17,9 +19,31 @@ def _raises(block: Block) -> bool:
 
 
 class _Simplifier(Copier):
+    def __init__(self, block: Block):
+        super().__init__()
+        ops = list(block.walk())
+        blocks = [block, *[inner for op in ops for inner in op.blocks]]
+        self.uses = Counter([a for op in ops for a in op.args] + [a for each in blocks for a in each.results])
+
+    def primitive(self, op: Op) -> Sequence[Atom]:
+        if op.prim in (UPDATE, ADD_AT) and self.uses[op.args[0]] == 1:
+            # Nothing sees the last write to this window, so the two can be one.
+            target, value, *where = self.read(op.args)
+            last = target.op if isinstance(target, Var) else None
+            if (
+                last
+                and last.outs[0].block is cursor.block
+                and last.prim is UPDATE
+                and (list(last.args[2:]), last.attrs) == (where, op.attrs)
+            ):
+                if op.prim is UPDATE or is_const(last.args[1], 0):
+                    return [UPDATE(last.args[0], value, *where, **op.attrs)]
+        return super().primitive(op)
+
     def branch(self, op: Op) -> Sequence[Atom]:
         test = self.read(op.args)[0]
-        for failing, other, truth in ((*op.blocks, True), (*op.blocks[::-1], False)):
+        then, orelse = op.blocks
+        for failing, other, truth in ((then, orelse, True), (orelse, then, False)):
             if _raises(failing):  # then the other side need not be nested
                 failed = test if truth else ~test
                 if failing.ops[0].prim is CHECK and failing.ops[0].args[0] == TRUE:
@@ -38,8 +62,7 @@ class _Simplifier(Copier):
         params, results = body.params[1:], body.results[1:]
         # Carried values that never change are not carried, and nor is the second of two that always agree.
         fixed = {k for k, result in enumerate(results) if result in (params[k], op.args[k + 2])}
-        first: dict[tuple[Atom, Atom], int] = {}
-        twin = [first.setdefault(pair, k) for k, pair in enumerate(zip(inits, results))]
+        twin = twins(inits, body)
         kept = [k for k in range(len(inits)) if k not in fixed and twin[k] == k]
 
         def spread(values: Sequence[Atom]) -> list[Atom]:
@@ -94,4 +117,4 @@ def _is_total(op: Op) -> bool:
 
 
 def simplify(block: Block) -> Block:
-    return _Simplifier().copy(block)
+    return _Simplifier(block).copy(block)

@@ -190,6 +190,12 @@ def _simplify_index(a: Atom, *where: Atom, steps: tuple[int, ...]) -> Atom | Non
     return None
 
 
+def _simplify_add_at(a: Atom, value: Atom, *where: Atom, steps: tuple[int, ...]) -> Atom | None:
+    if is_const((operands_of(a, FULL) or [a])[0], 0):
+        return UPDATE(a, value, *where, steps=steps)
+    return a if is_const(value, 0) else None
+
+
 def _simplify_update(a: Atom, value: Atom, *where: Atom, steps: tuple[int, ...]) -> Atom | None:
     if _is_whole(a, where, steps):
         return BROADCAST(value, *a.shape)
@@ -242,7 +248,7 @@ ADD_AT = Primitive(
     "add_at",
     lambda a, value, *where, steps: (a.type, a.shape),
     lambda a, value, *where, steps: _spell_window(2, where, steps) + " += {1}",
-    simplify=lambda a, value, *where, steps: a if is_const(value, 0) else None,
+    simplify=_simplify_add_at,
     linear=FIRST_TWO,
     transpose=_transpose_add_at,
     consumes=True,

@@ -8,7 +8,7 @@ from typing import Any
 from adc.ir import control
 from adc.ir.nodes import ONE, ZERO, Atom, Inferred, Primitive
 from adc.ir.types import Type
-from adc.primitives.arithmetic import CAST, EQ, NE, PLUS, SCALE, SELECT, broadcast_shape
+from adc.primitives.arithmetic import CAST, EQ, NE, NEG, PLUS, SCALE, SELECT, broadcast_shape, operands_of
 from adc.primitives.arrays import (
     BROADCAST,
     FIRST,
@@ -40,7 +40,7 @@ def _reduction(name: str, **rules: Any) -> Primitive:
         name,
         lambda a, axes: shaped_like(a, [n for k, n in enumerate(a.shape) if k not in axes]),
         spell,
-        simplify=lambda a, axes: None if axes else a,
+        simplify=rules.pop("simplify", lambda a, axes: None if axes else a),
         costly=True,
         **rules,
     )
@@ -54,9 +54,16 @@ def _jvp_extreme(
     return [SCALE(SUM(SELECT(chosen, tangents[0], 0), axes=axes), 1 / ties)]
 
 
+def _simplify_sum(a: Atom, axes: tuple[int, ...]) -> Atom | None:
+    if negated := operands_of(a, NEG):
+        return -SUM(negated[0], axes=axes)
+    return None if axes else a
+
+
 # Of floats, int64 or uint64.
 SUM = _reduction(
     "sum",
+    simplify=_simplify_sum,
     linear=FIRST,
     transpose=lambda bars, bar, a, axes: bars.add(a, lambda: BROADCAST(keep_dims(bar, a, axes), *a.shape)),
 )

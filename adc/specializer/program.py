@@ -98,7 +98,7 @@ def _attempt(m: Machine, call: Call) -> Program:
     outside.block.ops += body.ops
     outside.block.results = body.results
     with inside(None):  # type: ignore[arg-type]
-        block = optimize(inline_calls(outside.block))
+        block = optimize(inline_calls(outside.block), thoroughly=True)
     params, block.params = block.params, []
     used = free_vars(block)
     kept = [k for k, param in enumerate(params) if param in used]

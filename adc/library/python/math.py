@@ -50,6 +50,16 @@ def _checked(prim: Primitive, outside_domain: Any = None, overflows: bool = Fals
     return rule
 
 
+def _growing(prim: Primitive, largest: float) -> Callable[..., Atom]:
+    """Testing the operand, not the result, lets the result go unused."""
+
+    def rule(m: Machine, x: Atom) -> Atom:
+        exceptions.check(m, (x > largest) & (x < math.inf), OverflowError, "math range error")
+        return prim(x)
+
+    return rule
+
+
 def _is_infinite(x: Atom) -> Atom:
     return ABS(x) > LARGEST
 
@@ -72,9 +82,9 @@ def _logarithm(m: Machine, x: Atom, base: Atom | None = None) -> Value:
 for _function, _rule in {
     math.sqrt: _checked(ir.SQRT, lambda x: x < 0),
     math.cbrt: _checked(ir.CBRT),
-    math.exp: _checked(ir.EXP, overflows=True),
-    math.exp2: _checked(ir.EXP2, overflows=True),
-    math.expm1: _checked(ir.EXPM1, overflows=True),
+    math.exp: _growing(ir.EXP, math.log(LARGEST)),
+    math.exp2: _growing(ir.EXP2, math.nextafter(1024, 0)),
+    math.expm1: _growing(ir.EXPM1, math.log(LARGEST)),
     math.log: _logarithm,
     math.log2: _checked(ir.LOG2, lambda x: x <= 0),
     math.log10: _checked(ir.LOG10, lambda x: x <= 0),

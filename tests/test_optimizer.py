@@ -1,0 +1,118 @@
+"""What the optimiser and reverse mode make of loops: the same results, with less kept and less done."""
+
+import math
+
+import numpy as np
+import pytest
+
+import adc
+import adc.optimize
+from adc.ir.control import LOOP
+from adc.optimize.ownership import make_in_place
+from adc.primitives.arrays import COPY
+from adc.primitives.functions import EXP
+from adc.primitives.lists import LIST_PUSH
+from adc.runtime.dispatch import compile_call, describe_call
+from tests import oracle
+
+POINTS = np.sin(np.arange(36.0) ** 2).reshape(12, 3)
+
+
+def compiled(g, *args):
+    return compile_call(describe_call(g.plan.operator, g.subject, g.plan.options, args, {}), []).block
+
+
+def count(block, prim):
+    return sum(op.prim is prim for op in block.walk())
+
+
+def pairs(points):
+    energy = 0.0
+    for i in range(len(points)):
+        for j in range(i):
+            d = points[i] - points[j]
+            if d @ d < 3:
+                energy -= np.exp(-d @ d)
+    return energy / len(points)
+
+
+def rows(points):
+    out, last = np.zeros(len(points)), 0.0
+    for i in range(len(points)):
+        length = 0.0
+        for j in range(i):
+            length += points[j, i % 3] ** 2
+        out[i // 2] = math.sqrt(length + 1)
+        if points[i, 0] > 0:
+            last = length
+    return out, last
+
+
+def doubling(points):
+    total = 0.0
+    for i in range(len(points)):
+        total = total + total + points[i, 0] * 1e-3
+    return total
+
+
+def overwriting(points):
+    v = points[:, 0].copy()
+    for i in range(1, len(v)):
+        v[i] = 0.0
+        v[i] += v[i - 1] * points[i, 1]
+        seen = v[-i]
+        v[i] = seen * v[i] + points[i, 2]
+    return v
+
+
+def two_shapes(points):
+    flat, total = points.reshape(-1), 0.0
+    for i in range(len(points)):
+        total = np.sin(total + points[i, 1]) * flat[2 * i]
+    return total + np.sum(points**2)
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+@pytest.mark.parametrize("f", [pairs, rows, doubling, overwriting, two_shapes])
+def test_results_do_not_depend_on_it(f, enabled, monkeypatch):
+    monkeypatch.setattr(adc.optimize, "ENABLED", enabled)
+    oracle.check(f, POINTS, backend="python")
+
+
+def test_a_loop_that_only_sums_is_one_sweep_with_no_tape():
+    block = compiled(adc.value_and_grad(pairs), POINTS)
+    assert count(block, LIST_PUSH) == 0
+    assert sum(op.prim is LOOP for op in block.ops) == 1
+    assert count(block, EXP) == 1
+
+
+def by_element(v):
+    for i in range(1, len(v)):
+        if v[i] > 0:
+            v[i] = np.sin(v[i - 1]) * v[i]
+        if v[i] > 5:
+            break
+    return v[-1]
+
+
+def by_row(a):
+    for i in range(1, len(a)):
+        row = a[i]
+        row *= np.sin(a[i - 1])
+        a.reshape(-1)[i] += row[0]
+    return a[-1].sum()
+
+
+@pytest.mark.parametrize("operator", [adc.grad, lambda f: adc.grad(lambda x: np.sum(adc.grad(f)(x) ** 2))])
+@pytest.mark.parametrize(("f", "shape"), [(by_element, (40,)), (by_row, (40, 20))])
+def test_no_trip_touches_the_whole_array(f, shape, operator):
+    """So a gradient's time and memory grow like its function's."""
+    block = make_in_place(compiled(operator(f), np.ones(shape)))
+    in_loops = [inner for op in block.walk() if op.prim is LOOP for inner in op.blocks[0].walk()]
+    assert in_loops
+    for op in in_loops:
+        is_whole = any(atom.type.ndim == len(shape) and not atom.type.is_list for atom in op.outs or ())
+        assert not (is_whole and (op.prim is COPY or not (op.prim.consumes or op.prim.view or op.blocks))), (
+            op.prim
+        )
+        assert not (op.prim is LIST_PUSH and op.args[1].type.ndim == len(shape))
