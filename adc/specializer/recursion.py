@@ -10,7 +10,7 @@ from typing import Any
 from adc.ir import control
 from adc.ir.builder import append, child_block, cursor, inside
 from adc.ir.nodes import Atom, Block, Var
-from adc.specializer import calls, exceptions, paths
+from adc.specializer import arrays, calls, exceptions, paths
 from adc.specializer.heap import Buffer, FixedList, GrowableList, State
 from adc.specializer.join import Join, Unjoinable, filler, placeholder, varying_axes
 from adc.specializer.knowledge import Cause, try_to_know
@@ -51,7 +51,8 @@ def _resembles(m: Machine, old: Value, new: Value, depth: int = 0) -> bool:
         options = lambda value: value.options if type(value) is Choice else (value,)
         return any(_resembles(m, a, b, depth + 1) for a in options(old) for b in options(new))
     if type(old) is Array and type(new) is Array:
-        return True
+        is_gone = not m.outside.owns(old.buffer.address) and old.buffer.address not in m.state.heap
+        return is_gone or len(arrays.shape(m, old)) == len(arrays.shape(m, new))
     if isinstance(old, Ref) and isinstance(new, Ref):
         if old == new:
             return True

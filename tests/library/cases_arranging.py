@@ -226,6 +226,7 @@ case(
         np.unravel_index(a.argmax(), a.shape),
         np.ravel_multi_index(([0, 2], [1, 3]), a.shape),
         np.extract(a > 0, a),
+        np.trim_zeros(np.maximum(a[1], 0)),
         np.compress([True, False, True], a, 0),
         a.compress([0, 1], 1),
     ),

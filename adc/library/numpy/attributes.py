@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from adc.library.numpy import operands
+from adc.library.numpy.dtypes import array_or_scalar
 from adc.library.numpy.selecting import unravelled
 from adc.library.numpy.ufuncs import ARRAYS
 from adc.library.staging import refuse
@@ -22,12 +23,12 @@ member(ARRAYS, "nbytes")(property(lambda a: a.dtype.itemsize * a.size))
 
 @implements(np.real)
 def real(val: Any) -> Any:
-    return (val if np.isscalar(val) else np.asarray(val)).real
+    return array_or_scalar(val).real
 
 
 @implements(np.imag)
 def imag(val: Any) -> Any:
-    return (val if np.isscalar(val) else np.asarray(val)).imag
+    return array_or_scalar(val).imag
 
 
 member(np.ndarray, "real")(property(lambda a: a))
@@ -88,6 +89,15 @@ def _copy(a: Any, memo: Any = None) -> Any:
 @member(ARRAYS, "__divmod__")
 def _divmod(a: Any, b: Any) -> Any:
     return np.divmod(a, b)
+
+
+@implements(np.shares_memory, np.may_share_memory, np.isfortran, np.lib.stride_tricks.as_strided)
+@member(np.ndarray, "setfield")
+def _ask_about_memory(*args: Any, **options: Any) -> None:
+    refuse(
+        "compiled code does not lay arrays out in memory as NumPy does",
+        "Use slices or sliding_window_view, or make this call outside the compiled function.",
+    )
 
 
 class FlatView:

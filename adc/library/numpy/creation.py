@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from adc.library.numpy import operands
-from adc.library.numpy.shapes import contiguous
+from adc.library.numpy.shapes import contiguous, has_c_order
 from adc.library.numpy.ufuncs import ARRAYS
+from adc.library.staging import is_known
 from adc.primitives.arithmetic import CAST, MAXIMUM
 from adc.primitives.arrays import BROADCAST, IOTA
 from adc.specializer import arrays, exceptions, operators
@@ -84,7 +85,7 @@ def astype(a: Any, dtype: Any, order: str = "K", *, copy: bool = True) -> Any:
     return converted if isinstance(a, np.ndarray) else converted[()]
 
 
-def _scalar_type(cls: type) -> Any:
+def _scalar_type(cls: Any) -> Any:
     return intrinsic(
         lambda m, value=0: arrays.result(m, CAST(operands.data(m, value), dtype=np.dtype(cls).name))
     )
@@ -121,9 +122,6 @@ def ones(shape: Any, dtype: Any = None, order: str = "C") -> Any:
     return full(shape, 1.0, dtype, order)
 
 
-_is_c_ordered = intrinsic(operands.is_c_ordered)
-
-
 @implements(np.full_like)
 def full_like(a: Any, fill_value: Any, dtype: Any = None, order: str = "K", *, shape: Any = None) -> Any:
     a = asarray(a)
@@ -131,7 +129,7 @@ def full_like(a: Any, fill_value: Any, dtype: Any = None, order: str = "K", *, s
         a.shape if shape is None else shape,
         fill_value,
         a.dtype if dtype is None else dtype,
-        "C" if order == "K" and _is_c_ordered(a) else order,
+        "C" if order == "K" and has_c_order(a) else order,
     )
 
 
@@ -156,7 +154,10 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
     if stop is None:
         start, stop = 0, start
     if all(isinstance(each, (int, np.integer)) for each in (start, stop, step)):
-        values = start + counting(-((start - stop) // step)) * step
+        values = (
+            start
+            + counting(stop - start if is_known(step) and step == 1 else -((start - stop) // step)) * step
+        )
     else:
         values = start + counting(math.ceil(float(stop - start) / float(step))) * float(
             (start + step) - start

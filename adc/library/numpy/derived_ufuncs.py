@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,9 @@ def _log_of_sum(exp: Callable[[Atom], Atom], scale: float) -> Callable[[Atom, At
     def rule(a: Atom, b: Atom) -> Atom:
         # Choosing one operand, where np.maximum would share a tie, keeps every derivative exact.
         high, low = SELECT(a > b, a, b), SELECT(a > b, b, a)
-        gap = SELECT(EQ(a, b) & EQ(ABS(a), math.inf), 0, low - high)
+        gap = low - high
+        if not any(isinstance(x, Const) and np.isfinite(x.value).all() for x in (a, b)):
+            gap = SELECT(EQ(a, b) & EQ(ABS(a), math.inf), 0, gap)
         return high + LOG1P(exp(gap)) * scale
 
     return rule
@@ -73,7 +76,7 @@ def _lcm(a: Atom, b: Atom) -> Atom:
     return ABS(a // GCD(a, b) * b)
 
 
-for _ufunc, _rule in {
+_RULES: dict[np.ufunc, Callable[..., Any]] = {
     np.logaddexp: _log_of_sum(EXP, 1),
     np.logaddexp2: _log_of_sum(EXP2, 1 / math.log(2)),
     np.fmax: _skipping_nan(MAXIMUM),
@@ -93,5 +96,6 @@ for _ufunc, _rule in {
     np.lcm: _lcm,
     **dict.fromkeys((np.deg2rad, np.radians), lambda x: x * (math.pi / 180)),
     **dict.fromkeys((np.rad2deg, np.degrees), lambda x: x * (180 / math.pi)),
-}.items():
+}
+for _ufunc, _rule in _RULES.items():
     define(_ufunc, _rule)

@@ -50,3 +50,8 @@ def iterable(m: Machine, y: Value) -> bool:
     if type(y) is Array:
         return bool(arrays.shape(m, y))
     return iteration.is_sequence(m, y) or hasattr(m.class_of(y), "__iter__")
+
+
+def array_or_scalar(value: Any) -> Any:
+    """`np.asarray`, but a Python number stays one, so that it still defers to the dtype of an array."""
+    return value if np.isscalar(value) else np.asarray(value)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from adc.library.numpy.dtypes import array_or_scalar
 from adc.library.numpy.ufuncs import ARRAYS, into
 from adc.specializer.registry import implements, member
 
@@ -78,7 +79,7 @@ def sinc(x: Any) -> Any:
 
 @implements(np.isclose)
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
-    b = b * 1.0 if np.isscalar(b) else np.asarray(b) * 1.0
+    b = array_or_scalar(b) * 1.0
     close = (np.abs(np.subtract(a, b)) <= atol + rtol * np.abs(b)) & np.isfinite(b) | np.equal(a, b)
     return close | np.isnan(a) & np.isnan(b) if equal_nan else close
 

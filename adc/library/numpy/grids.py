@@ -8,11 +8,8 @@ from typing import Any
 import numpy as np
 
 from adc.library.numpy.axes import as_shape
+from adc.library.numpy.dtypes import array_or_scalar
 from adc.specializer.registry import implements
-
-
-def _floating(*ends: Any) -> Any:
-    return np.result_type(*[end if np.isscalar(end) else np.asarray(end) for end in ends], 1.0)
 
 
 @implements(np.linspace)
@@ -27,7 +24,7 @@ def linspace(
 ) -> Any:
     if num < 0:
         raise ValueError("Number of samples must be non-negative.")
-    precision = _floating(start, stop)
+    precision = np.result_type(array_or_scalar(start), array_or_scalar(stop), 1.0)
     start, stop = np.asarray(start, precision), np.asarray(stop, precision)
     gaps = num - 1 if endpoint else num
     step = (stop - start) / max(gaps, 1)

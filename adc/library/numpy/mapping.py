@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -9,10 +10,9 @@ import numpy as np
 
 from adc.library.numpy.axes import as_shape, axis_of
 from adc.library.staging import refuse
-from adc.specializer import calls
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, imports
-from adc.specializer.values import Value
+from adc.specializer.values import Partial, Value
 
 
 @implements(np.apply_along_axis)
@@ -36,37 +36,37 @@ def apply_over_axes(func: Any, a: Any, axes: Any) -> Any:
     return a
 
 
+def _call_on_elements(
+    pyfunc: Any, otypes: Any, excluded: Any, signature: Any, /, *args: Any, **kwargs: Any
+) -> Any:
+    if signature is not None:
+        refuse("np.vectorize is not supported with a signature", "Use np.apply_along_axis, or a loop.")
+    given: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
+    mapped = {key: np.asarray(value) for key, value in given.items() if key not in (excluded or ())}
+    shape = np.broadcast_shapes(*[a.shape for a in mapped.values()])
+    flat = {key: np.broadcast_to(a, shape).reshape(-1) for key, a in mapped.items()}
+
+    def result(k: int) -> Any:
+        now = {**given, **{key: a.item(k) for key, a in flat.items()}}
+        return pyfunc(*[now[i] for i in tuple(range(len(args)))], **{key: now[key] for key in kwargs})
+
+    def output(values: Any, j: int) -> Any:
+        return np.array(values, otypes and otypes[j]).reshape(shape)
+
+    if otypes is None and math.prod(shape) == 0:
+        raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
+    results = [result(k) for k in range(math.prod(shape))]
+    if (otypes is None or len(otypes) > 1) and isinstance(results[0], tuple):
+        return tuple([output([each[j] for each in results], j) for j in tuple(range(len(results[0])))])
+    return output(results, 0)
+
+
 @implements(np.vectorize)
-class Vectorized:
-    stands_for = np.vectorize
-
-    def __init__(self, pyfunc: Any, otypes: Any = None, *, excluded: Any = (), signature: Any = None):
-        if signature is not None:
-            refuse("np.vectorize is not supported with a signature", "Use np.apply_along_axis, or a loop.")
-        self.pyfunc, self.otypes, self.excluded = pyfunc, otypes, tuple(excluded or ())
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        given = {**dict(enumerate(args)), **kwargs}
-        mapped = {key: np.asarray(value) for key, value in given.items() if key not in self.excluded}
-        shape = np.broadcast_shapes(*[a.shape for a in mapped.values()])
-        flat = {key: np.broadcast_to(a, shape).reshape(-1) for key, a in mapped.items()}
-
-        def result(k: int) -> Any:
-            now = {**given, **{key: a.item(k) for key, a in flat.items()}}
-            return self.pyfunc(
-                *[now[i] for i in tuple(range(len(args)))], **{key: now[key] for key in kwargs}
-            )
-
-        if self.otypes is None and math.prod(shape) == 0:
-            raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
-        results = [result(k) for k in range(math.prod(shape))]
-        column = lambda values, j: np.array(values, self.otypes and self.otypes[j]).reshape(shape)
-        if results and isinstance(results[0], tuple):
-            return tuple([column([each[j] for each in results], j) for j in tuple(range(len(results[0])))])
-        return column(results, 0)
+def vectorize(pyfunc: Any, otypes: Any = None, *, excluded: Any = None, signature: Any = None) -> Any:
+    return functools.partial(_call_on_elements, pyfunc, otypes, excluded, signature)
 
 
 @imports(np.vectorize)
 def _import_vectorized(m: Machine, value: Any, read: Any) -> Value:
-    options = {"excluded": read("excluded"), "signature": read("signature")}
-    return calls.call(m, np.vectorize, read("pyfunc"), read("otypes"), **options)
+    settings = map(read, ("pyfunc", "otypes", "excluded", "signature"))
+    return Partial(m.outside.take(_call_on_elements, None), tuple(settings))

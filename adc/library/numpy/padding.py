@@ -10,7 +10,7 @@ from adc.library.numpy.axes import along, with_extent
 from adc.library.staging import refuse
 from adc.specializer.registry import implements
 
-_STATISTICS = {"maximum": np.max, "minimum": np.min, "mean": np.mean, "median": np.median}
+_STATISTICS: dict[str, Any] = {"maximum": np.max, "minimum": np.min, "mean": np.mean, "median": np.median}
 _OPTIONS = {
     **dict.fromkeys(_STATISTICS, "stat_length"),
     **dict.fromkeys(("reflect", "symmetric"), "reflect_type"),
@@ -36,8 +36,6 @@ def _pair(values: Any, axis: int, rank: int) -> Any:
 def _copied(a: Any, axis: int, before: int, after: int, mode: str, odd: bool) -> Any:
     n = a.shape[axis]
     k = np.arange(-before, n + after)
-    if mode == "edge":
-        return np.take(a, np.clip(k, 0, n - 1), axis)
     if mode == "wrap":
         return np.take(a, k % max(n, 1), axis)
     period = max(2 * n if mode == "symmetric" else 2 * n - 2, 1)
@@ -61,7 +59,7 @@ def _border(a: Any, axis: int, width: int, mode: str, option: Any) -> Any:
     if mode in _STATISTICS:
         value = _STATISTICS[mode](a[along(axis, slice(option))], axis, keepdims=True)
         return np.full(shape, np.round(value) if a.dtype.kind in "iu" else value, a.dtype)
-    return np.full(shape, option, a.dtype)
+    return np.full(shape, a[along(axis, slice(1))] if mode == "edge" else option, a.dtype)
 
 
 @implements(np.pad)
@@ -85,7 +83,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> An
             raise ValueError("index can't contain negative values")
         if mode not in ("constant", "empty") and a.shape[axis] == 0 and before + after > 0:
             raise ValueError("can't extend an empty axis using modes other than 'constant' or 'empty'")
-        if mode in ("edge", "wrap", "reflect", "symmetric"):
+        if mode in ("wrap", "reflect", "symmetric"):
             a = _copied(a, axis, before, after, mode, option == "odd")
         else:
             first, last = (None, None) if option is None else _pair(option, axis, a.ndim)

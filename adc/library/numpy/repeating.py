@@ -7,9 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from adc.library.numpy.axes import along, as_shape, axis_of, flat_if_none, with_extent, with_rank, with_shape
+from adc.ir.nodes import ONE
+from adc.library.numpy import operands
+from adc.library.numpy.axes import along, as_shape, axis_of, flat_if_none, with_rank, with_shape
 from adc.library.numpy.ufuncs import ARRAYS
-from adc.specializer.registry import implements, member
+from adc.primitives.arrays import BROADCAST, RESHAPE
+from adc.specializer import arrays, exceptions, operators
+from adc.specializer.machine import Machine
+from adc.specializer.registry import implements, intrinsic, member
+from adc.specializer.values import Value
 
 
 @implements(np.roll)
@@ -31,14 +37,14 @@ def _rolled(a: Any, shift: int, axis: int) -> Any:
     return with_shape(np.concatenate(parts, axis), a.shape)
 
 
-def _copies(a: Any, axis: int, count: int, adjacent: bool) -> Any:
-    """`count` times the length along an axis: each element in turn if `adjacent`, otherwise the whole run."""
-    if count < 0:
-        raise ValueError("negative dimensions are not allowed")
-    n = a.shape[axis]
-    shape = with_extent(a.shape, axis, n, count) if adjacent else with_extent(a.shape, axis, count, n)
-    spread = np.broadcast_to(np.expand_dims(a, axis + adjacent), shape)
-    return spread.copy().reshape(with_extent(a.shape, axis, n * count))
+@intrinsic
+def _copies(m: Machine, a: Value, axis: int, times: Value, adjacent: bool) -> Value:
+    """Repeat along an axis: each element in turn if `adjacent`, otherwise the whole run."""
+    data, count = operands.data(m, a), operators.as_index(m, times)
+    exceptions.check(m, count < 0, ValueError, "negative dimensions are not allowed")
+    before, after = data.shape[: axis + adjacent], data.shape[axis + adjacent :]
+    spread = BROADCAST(RESHAPE(data, *before, ONE, *after), *before, count, *after)
+    return arrays.new(m, RESHAPE(spread, *[n * count if k == axis else n for k, n in enumerate(data.shape)]))
 
 
 @implements(np.tile)

@@ -8,8 +8,10 @@ import numpy as np
 
 from adc.library.numpy import operands
 from adc.library.numpy.axes import along, as_shape, axis_of, flat_if_none
+from adc.library.numpy.dtypes import array_or_scalar
 from adc.library.numpy.indexing import true_positions
 from adc.library.numpy.ufuncs import ARRAYS, into
+from adc.library.staging import refuse
 from adc.primitives.arithmetic import CAST
 from adc.specializer import arrays, exceptions
 from adc.specializer.machine import Machine
@@ -152,6 +154,15 @@ def extract(condition: Any, arr: Any) -> Any:
     return take(arr, flatnonzero(condition))
 
 
+@implements(np.trim_zeros)
+def trim_zeros(filt: Any, trim: str = "fb") -> Any:
+    if np.ndim(filt) != 1:
+        refuse("np.trim_zeros is only supported for one dimension", "Slice each axis yourself.")
+    filled = flatnonzero(filt)
+    start, stop = (filled[0], filled[-1] + 1) if len(filled) else (0, 0)
+    return filt[start if "f" in trim.lower() else 0 : stop if "b" in trim.lower() or stop == 0 else len(filt)]
+
+
 @implements(np.choose)
 @member(ARRAYS, "choose")
 def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
@@ -166,7 +177,7 @@ def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
 def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     if len(condlist) != len(choicelist) or len(condlist) == 0:
         raise ValueError("list of cases must be same length as list of conditions, and not empty")
-    cases = tuple(zip(condlist, [each if np.isscalar(each) else np.asarray(each) for each in choicelist]))
+    cases = tuple(zip(condlist, [array_or_scalar(each) for each in choicelist]))
     chosen = np.asarray(default, np.result_type(default, *[choice for _, choice in cases]))
     for condition, choice in cases[::-1]:
         chosen = np.where(condition, choice, chosen)

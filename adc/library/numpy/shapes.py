@@ -24,12 +24,20 @@ def shape_of(m: Machine, a: Value) -> tuple[Atom, ...]:
     return arrays.shape(m, a) if type(a) is Array else operands.data(m, a).shape
 
 
+@member(np.ndarray, "resize")
+def _reshape_in_place(a: Any, *shape: Any, refcheck: bool = True) -> None:
+    refuse(
+        "the shape of an array cannot be changed in place", "Write `a = a.reshape(...)`, or use np.resize."
+    )
+
+
 for _name, _rule in {
     "shape": lambda m, a: tuple(map(scalar, shape_of(m, a))),
     "ndim": lambda m, a: len(shape_of(m, a)),
     "size": lambda m, a: scalar(size(shape_of(m, a))),
 }.items():
-    member(ARRAYS, _name)(property(implements(getattr(np, _name))(intrinsic(_rule))))
+    _getter = implements(getattr(np, _name))(intrinsic(_rule))
+    member(ARRAYS, _name)(property(_getter, _reshape_in_place if _name == "shape" else None))
 member(ARRAYS, "dtype")(property(intrinsic(lambda m, a: np.dtype(arrays.dtype(m, operands.as_array(m, a))))))
 
 
@@ -164,12 +172,15 @@ def reshaped(m: Machine, a: Value, shape: Value) -> Value:
     return arrays.viewed(array, Reshaped(tuple(new), None if sure else m.load(array.buffer).data))
 
 
+has_c_order = intrinsic(operands.is_c_ordered)
+
+
 @implements(np.reshape)
 def reshape(a: Any, shape: Any, order: str = "C") -> Any:
     if order == "F":
         return reshaped(np.transpose(a), shape[::-1] if hasattr(shape, "__len__") else shape).T
-    if order != "C":
-        refuse("only the orders 'C' and 'F' are supported", "Say which of the two you mean.")
+    if order != "C" and not has_c_order(a):
+        refuse("the order of this array in memory is not known", "Say order='C' or order='F'.")
     return reshaped(a, shape)
 
 
@@ -183,7 +194,7 @@ def _reshape(a: Any, *shape: Any, order: str = "C") -> Any:
 def ravel(a: Any, order: str = "C") -> Any:
     if order == "F":
         return ravel(np.transpose(a))
-    return reshape(contiguous(a), -1, order)
+    return reshape(contiguous(a) if order == "C" or has_c_order(a) else a, -1, order)
 
 
 @member(ARRAYS, "flatten")

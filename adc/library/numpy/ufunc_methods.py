@@ -1,4 +1,4 @@
-"""`reduce`, `accumulate`, `reduceat`, `outer` and `at`. The common ufuncs have whole-array forms; the rest loop."""
+"""The methods of ufuncs. The common ufuncs have whole-array forms, and the rest loop."""
 
 from __future__ import annotations
 
@@ -150,7 +150,8 @@ def at(ufunc: Any, a: Any, indices: Any, b: Any = None) -> None:
             if not _add_by_gathering(a, indices, terms if ufunc is np.add else -terms):
                 a[indices] = ufunc(a[indices], terms)
             return
-    picked = [np.broadcast_to(grid, a.shape)[indices] for grid in np.indices(a.shape, sparse=True)]
+    grids: Any = np.indices(a.shape, sparse=True)
+    picked = [np.broadcast_to(grid, a.shape)[indices] for grid in grids]
     places = [np.reshape(each, -1) for each in picked]
     others = () if b is None else (np.broadcast_to(b, np.shape(picked[0])).reshape(-1),)
     for k in range(len(places[0])):
