@@ -76,7 +76,9 @@ def signature_code(slots: Sequence[Slot]) -> Code:
     """What stands between the parentheses of the `def`."""
     kinds = [slot.parameter.kind for slot in slots]
     items = [
-        Code.of(slot.name, *(["=", default] if (default := _spelled(slot.parameter.default)) else []))
+        Code.of(f"{slot.name}=", default)
+        if (default := _spelled(slot.parameter.default))
+        else Code.of(slot.name)
         for slot in slots
     ]
     if Parameter.KEYWORD_ONLY in kinds:

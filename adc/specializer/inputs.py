@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from adc.ir.builder import inside
+from adc.ir.builder import inside, named
 from adc.ir.code import Code, Named, attribute
 from adc.ir.nodes import Atom, Const, const
 from adc.ir.types import INT, Type
@@ -196,7 +196,7 @@ class Inputs:
             self._extent(n, data.shape[k], spell(k), f"{label}.shape[{k}]") for k, n in enumerate(value.shape)
         )
         with inside(outside.block):
-            return Buffer(SHAPED(data, *shape), shape, c_order or value.ndim < 2)
+            return Buffer(named(SHAPED(data, *shape), self.name(source)), shape, c_order or value.ndim < 2)
 
     def long_list(self, items: list[Any], source: Source) -> GrowableList | None:
         """A list of numbers, or of records of numbers, whose length the code should not depend on."""

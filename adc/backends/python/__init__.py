@@ -2,10 +2,12 @@
 
 prepare, facts      a private copy of the block with writes in place, and what is known about it
 lowering, spelling  one statement for each operation (`syntax`), over variables without names
+domains             checks that `math` makes anyway
 jumps               flags become `break` and early exits
 liveness, naming    dead code goes, moves are coalesced, and names are reused
 folding, rewrites   temporaries that are used once become expressions
-structure, printer  guard clauses and `while`; then text, with `wrapping`, and `namespace` for imports and constants
+structure, printer  guard clauses and `while`; then text, with `namespace` for imports and constants
+wrapping            long lines
 module              the plain function, the careful one, and the few lines that join them
 """
 

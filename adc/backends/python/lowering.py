@@ -138,7 +138,7 @@ class Lowering:
             made = {IF: self.branch, LOOP: self.loop, REC: self.recursion}[op.prim](op)
             self.depth -= 1
             return made
-        if op in self.facts.replaced:
+        if op in self.facts.replaced or op in self.speller.left_to_math:
             return []
         if op.prim is RECUR:
             return [self.call(self.values[op.attrs["target"]], op.args, op)]

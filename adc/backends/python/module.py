@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import hashlib
+import itertools
 import linecache
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -226,7 +227,8 @@ class _Assembly:
             else:
                 body = [Stmt(Kind.TRY, bodies=[body, ending])]  # a failed write must not be tried again
             careful = self.careful_functions() if self.standalone else []
-            ending = self.fall_back(careful[0].symbol if careful else Global(self.deferred_careful()), params)
+            symbol = careful[0].symbol if careful else Global(self.deferred_careful())
+            ending = self.fall_back(symbol, params, [getattr(result, "hint", "") for result in results])
             others = [*others, *careful]
         body = [*self.statements(interface.prologue, operands), *body, *ending]
         main = Function(Global(None, interface.name), list(self.arguments.values()), body, interface.doc)
@@ -258,10 +260,9 @@ class _Assembly:
         used = (each for each, param in zip(params, self.block.params) if self.facts.users[param])
         return [each for each in used if isinstance(each, Local)]
 
-    def fall_back(self, careful: Global, params: Sequence[Expr]) -> list[Stmt]:
-        results = [
-            Local(result.type, getattr(result, "name", "") or "result") for result in self.block.results
-        ]
+    def fall_back(self, careful: Global, params: Sequence[Expr], hints: Sequence[str]) -> list[Stmt]:
+        named = itertools.zip_longest(self.block.results, hints)
+        results = [Local(result.type, hint or "result") for result, hint in named]
         rerun = call(careful, self.needed(params), results)
         ending = self.statements(self.interface.epilogue, [*self.locals, *params, *results])
         if len(ending) == 1 and results and _returns_exactly(ending[0].values[0], results):

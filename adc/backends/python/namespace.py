@@ -216,6 +216,8 @@ class Namespace:
                 bound.add(node.arg)
             elif isinstance(node, ast.AnnAssign):
                 node.annotation = ast.Name("object")
+            elif isinstance(node, ast.alias):
+                bound.add(node.asname or node.name.partition(".")[0])
             elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                 bound.add(node.id)
         for node in ast.walk(tree):
@@ -245,7 +247,9 @@ class Namespace:
         standard = [line for module, line in lines if module.partition(".")[0] in sys.stdlib_module_names]
         others = [line for _, line in lines if line not in standard]
         own = [line for module, line in lines if line in others and _is_local(module)]
-        groups = standard, [line for line in others if line not in own], own
+        installed = [line for line in others if line not in own]
+        # Whether a linter counts the user's modules as third-party depends on where it is run.
+        groups = standard, installed, ["# isort: split", *own] if own and installed else own
         return "\n\n".join("\n".join(group) for group in groups if group)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -41,6 +42,18 @@ def docstring(text: str, indent: str) -> list[str]:
     return [(indent + line).rstrip() for line in f'"""{escaped}{end}"""'.split("\n")]
 
 
+def _f_string(quoted: str, values: list[str]) -> ast.Name | None:
+    """For a template whose fields take each value once and in order, if they need no escaping."""
+    fields = re.findall(r"\{(\d*)[!:}]", quoted)
+    simple = len(fields) == quoted.count("{") == len(values) and not re.search(
+        r"[\\'\"{}:!#]", "".join(values)
+    )
+    if not values or not simple or fields not in ([""] * len(values), list(map(str, range(len(values))))):
+        return None
+    remaining = iter(values)
+    return ast.Name("f" + re.sub(r"\{\d*", lambda _: "{" + next(remaining), quoted))
+
+
 def _simplified(node: ast.AST) -> ast.AST:
     """Drops the parentheses and conversions that nesting one spelling in another has made needless."""
     match node:
@@ -55,6 +68,10 @@ def _simplified(node: ast.AST) -> ast.AST:
         case ast.Call(ast.Name("int" | "float" as outer), [ast.Call(ast.Name(inner)) as converted], []):
             if inner == outer:
                 return converted
+        case ast.Call(ast.Name("str.format"), [ast.Name(quoted), *values], []) if quoted[0] == '"':
+            return _f_string(quoted, list(map(ast.unparse, values))) or node
+        case ast.FormattedValue(ast.Constant(int(number)), -1, None):
+            return ast.Constant(str(number))
     return node
 
 

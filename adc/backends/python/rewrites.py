@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import math
-import sys
 from dataclasses import replace
 
 from adc.backends.python.syntax import Expr, Literal, Template, Term, kind_of, term
@@ -101,9 +100,6 @@ def rewrite(expr: Term) -> Expr:
         return _binary(kind_of(args[0]), negated, second, expr.type)
     elif kind in _COMPARISONS and isinstance(args[0], Literal) and not isinstance(args[1], Literal):
         return _binary(_MIRRORED[kind], args[1], args[0], expr.type)
-    elif kind in ("gt", "le") and _is_literal(args[1], sys.float_info.max) and expr.type == BOOL:
-        if inner := _operands(args[0], "abs"):
-            return term(f"math.{'isinf' if kind == 'gt' else 'isfinite'}({{0}})", inner[0], type=BOOL)
     elif kind == "not" and expr.type == BOOL:
         return negate(args[0])
     elif kind == "select" and expr.type == BOOL:

@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from keyword import iskeyword
 
-from adc.backends.python import helpers, slices
+from adc.backends.python import domains, helpers, slices
 from adc.backends.python.facts import PYTHON_DTYPES, Facts, is_chain_product, shrinks
 from adc.backends.python.syntax import Expr, Global, Template, Term, fill, holes, parse, term
 from adc.ir import integers
 from adc.ir.code import Code
 from adc.ir.nodes import ZERO, Atom, Const, Op
-from adc.ir.types import BOOL, FLOAT, INT, OBJECT
+from adc.ir.types import BOOL, FLOAT, INT, OBJECT, Type
 from adc.primitives import arithmetic, arrays, lists, reductions
 
 # The `scalar` spellings that accept every float.
@@ -81,11 +81,21 @@ class Speller:
         self.facts, self.careful = facts, careful
         self.may_raise = False  # whether it has chosen a spelling that raises where NumPy's would not
         self.uses_numpy = facts.has_numpy_values
+        self.left_to_math = {} if careful else domains.checks_left_to_math(facts.blocks)
+        self._checking = {*facts.checking, *self.left_to_math.values()}
 
     def spell(self, op: Op, value_of: Callable[[Atom], Expr]) -> Term:
         source = getattr(op.args[0], "op", None) if op.prim is arrays.COPY else None
         if source and source.prim in (arrays.FULL, lists.LIST_ZEROS):
             op = source  # as cheap to make again as to copy, and clearer
+        if op.prim is arrays.COPY and isinstance(table := op.args[0], Const) and table.type.ndim:
+            if table.type == Type("float64", table.type.ndim) and not any(table.value.tobytes()):
+                return term(f"np.zeros({table.value.shape})", type=table.type)
+        if op.prim in (arithmetic.LT, arithmetic.LE):
+            if x := domains.tested_for_infinity(op.outs[0]):
+                return term("math.isinf({0})", value_of(x), type=BOOL)
+            if x := domains.tested_for_finiteness(op.outs[0]):
+                return term("math.isfinite({0})", value_of(x), type=BOOL)
         unwrapped = self.facts.unwrapped.get(op, {})
         atoms = [unwrapped.get(k, arg) for k, arg in enumerate(op.args)]
         type = op.outs[0].type if len(op.outs) == 1 else OBJECT
@@ -108,7 +118,7 @@ class Speller:
         # Rewrites take an operator's kind to mean its usual spelling.
         kind = "" if "np." in text or text == "~{0}" else op.prim.name
         spelled = term(text, *map(value_of, atoms), kind=kind, type=type)
-        return replace(spelled, checks=True) if op in self.facts.checking else spelled
+        return replace(spelled, checks=True) if op in self._checking else spelled
 
     def _risky(self, text: str) -> str | None:
         if self.careful:

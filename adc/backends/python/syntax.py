@@ -40,7 +40,7 @@ class Local:
     name: str = ""
 
     def suggest(self, name: str) -> None:
-        if name and not self.meaningful:
+        if name.strip("_") and not self.meaningful:
             self.hint, self.meaningful = name, True
 
 
