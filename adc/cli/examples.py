@@ -1,0 +1,128 @@
+"""Finds an example of each argument, and checks that the generated code did not need a real one."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from adc.cli.loading import blaming, load_function
+from adc.cli.mistakes import Mistake, unknown
+from adc.cli.typespecs import MadeUp
+from adc.errors import CompileError
+from adc.ir.nodes import TRUE, Const
+from adc.primitives.checks import CHECK
+from adc.runtime.dispatch import written_function
+from adc.runtime.files import Request, Unit
+
+Parameter = inspect.Parameter
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):
+        raise Mistake(f"{function!r} has no signature; wrap it in a Python function") from None
+
+
+def parameter_names(function: Callable[..., Any]) -> list[str]:
+    return [name for name, p in signature_of(function).parameters.items() if p.kind not in _VARIADIC]
+
+
+def require_parameter(function: Callable[..., Any], name: str, option: str) -> None:
+    if name not in (names := parameter_names(function)):
+        title = getattr(function, "__name__", "the function")
+        raise unknown(f"{option}: {title} has no parameter {name!r}", name, names)
+
+
+class Examples:
+    """Arguments for a function: from `types`, else `sample`, else annotations and defaults, else floats."""
+
+    def __init__(self, function: Callable[..., Any], types: dict[str, str], sample: str | None):
+        self.bound = self._sampled(function, sample)
+        self.maker = MadeUp(getattr(inspect.unwrap(written_function(function)), "__globals__", {}))
+        self.made_up: set[str] = set()
+        self.guessed: list[str] = []
+        given = self.bound.arguments
+        for name in parameter_names(function):
+            parameter = self.bound.signature.parameters[name]
+            annotated = parameter.annotation is not Parameter.empty
+            if name in types:
+                given[name] = self.maker.from_text(types[name], name)
+            elif name in given:
+                continue
+            elif parameter.default is not Parameter.empty:
+                if type(parameter.default) is int and parameter.annotation in (float, "float"):
+                    given[name] = float(parameter.default)
+                continue
+            elif annotated:
+                given[name] = self.maker.from_annotation(parameter.annotation, name)
+            else:
+                given[name] = 1.0
+                self.guessed.append(name)
+            self.made_up.add(name)
+
+    @staticmethod
+    def _sampled(function: Callable[..., Any], sample: str | None) -> inspect.BoundArguments:
+        signature = signature_of(function)
+        if not sample:
+            return signature.bind_partial()
+        with blaming(f"calling {sample}"):
+            made = load_function(sample)[1]()
+        try:
+            if isinstance(made, dict) and made and made.keys() <= signature.parameters.keys():
+                return signature.bind_partial(**made)
+            return signature.bind_partial(*(made if type(made) is tuple else [made]))
+        except TypeError as error:
+            raise Mistake(f"what {sample} returns does not fit the parameters {signature}: {error}") from None
+
+    def make_real(self, names: Collection[str]) -> None:
+        """A differentiated argument is real, even if its example is whole."""
+        for name in names:
+            value = self.bound.arguments.get(name, self.bound.signature.parameters[name].default)
+            if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
+                value = value.astype(float)
+            elif isinstance(value, int | np.integer):
+                value = float(value)
+            elif type(value) in (list, tuple) and all(type(item) is int for item in value):
+                value = type(value)(map(float, value))
+            self.bound.arguments[name] = value
+
+    def compile(self, request: Request) -> Unit:
+        request.known = self.maker.stated
+        hint = ""
+        if self.guessed:
+            hint = (
+                f"\nWith no type for {', '.join(self.guessed)}, adc assumed float. "
+                f"Say otherwise with --type '{self.guessed[0]}=float[:]', an annotation or --example."
+            )
+        try:
+            unit = request.compiled()
+        except CompileError as error:
+            raise Mistake(f"{error}{hint}") from None
+        if failure := _certain_failure(unit):
+            raise Mistake(f"{failure}{hint}")
+        for label in sorted(unit.program.known - set(self.maker.stated)):
+            if re.findall(r"\w+", label.removeprefix("len("))[0] in self.made_up:
+                raise Mistake(
+                    f"{request.name} can only be generated for a particular {label}. "
+                    "Give it with --example, or in the type, as in --type 'x=float[3]' or --type n=3."
+                )
+        return unit
+
+
+def _certain_failure(unit: Unit) -> str | None:
+    """What the function raises whatever its numbers are, if it does."""
+    for op in unit.program.block.ops:
+        if op.prim is CHECK and op.args[0] == TRUE:
+            values = [arg.value if isinstance(arg, Const) else "..." for arg in op.args[1:]]
+            try:
+                raised = repr(op.attrs["error"].function(len(values))(*values))
+            except (TypeError, ValueError):  # its message needs the numbers
+                raised = "an error"
+            return str(CompileError(op.span, f"with these types it always raises {raised}", "")).rstrip()
+    return None
