@@ -72,7 +72,7 @@ def _with_gradient(cofactors: Callable[[Atom], Atom]) -> Callable[[Atom], Atom]:
 def _cofactors(a: Atom) -> Atom:
     n = a.shape[-1]
     if isinstance(n, Const) and n.value <= _LARGEST_EXPANDED:
-        return _expanded_cofactors(a, n.value)
+        return _expanded_cofactors(a, int(n.value))
     # A pivot that is tiny beside the terms that cancelled to give it would ruin the second derivative.
     sizes = ABS(factors(a)[0])
     cancelled = sum_last(triangle(sizes, lower=True, strict=True) * swap_last(sizes))

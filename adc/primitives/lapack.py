@@ -128,3 +128,12 @@ def svd(a, full, separate):
     except np.linalg.LinAlgError:
         (u, s, vh), failed = np.linalg.svd(np.zeros_like(a), full), True
     return u, -separated(-s) if separate else s, vh, failed
+
+
+def eig(a):
+    """In real and imaginary parts. Also whether it failed."""
+    try:
+        (values, vectors), failed = np.linalg.eig(a), False
+    except np.linalg.LinAlgError:
+        (values, vectors), failed = np.linalg.eig(np.zeros_like(a)), True
+    return values.real.copy(), values.imag.copy(), vectors.real.copy(), vectors.imag.copy(), failed

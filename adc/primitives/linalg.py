@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from adc.ir.nodes import ONE, ZERO, Atom, Inferred, Primitive
+from adc.ir.nodes import ONE, ZERO, Atom, Const, Inferred, Primitive
 from adc.ir.types import BOOL, Type
 from adc.primitives import lapack
 from adc.primitives.arithmetic import EQ, MAXIMUM, MINIMUM, PLUS, SCALE, SELECT, STOP_GRADIENT
@@ -34,7 +34,7 @@ def _jvp_triangular(
 
 
 # Reads one triangle; with `unit`, not its diagonal.
-SOLVE_TRIANGULAR = Primitive(
+SOLVE_TRIANGULAR: Primitive = Primitive(
     "solve_triangular",
     _like_second,
     lambda a, b, lower, unit: f"{{2}}({{0}}, {{1}}, lower={lower}, unit={unit})",
@@ -57,7 +57,9 @@ def _jvp_cholesky(results: Sequence[Atom], tangents: Tangents, a: Atom) -> list[
     (factor,) = results
     half = SOLVE_TRIANGULAR(factor, mirrored(tangents[0]), lower=True, unit=False)
     whitened = divided_by_upper(half, swap_last(factor))
-    return [chain(factor, SELECT(EQ(*positions(a)), whitened * 0.5, triangle(whitened, lower=True)))]
+    row, column = positions(a)
+    share = SELECT(column < row, 1, SELECT(EQ(column, row), Const(0.5, a.type.element), 0))
+    return [chain(factor, SCALE(whitened, share))]
 
 
 # The lower factor, from the lower triangle. On failure some of its diagonal is not positive.
@@ -71,7 +73,7 @@ CHOLESKY = Primitive(
 )
 
 # swap_rows(b, pivots): swaps row k with row pivots[k], for each k in turn; with `undo`, from the last.
-SWAP_ROWS = Primitive(
+SWAP_ROWS: Primitive = Primitive(
     "swap_rows",
     lambda b, pivots, undo: (b.type, b.shape),
     lambda b, pivots, undo: f"{{2}}({{0}}, {{1}}, undo={undo})",
@@ -115,7 +117,7 @@ def _jvp_solve(
 
 
 # solve(a, b, *factors(a)). Only the derivative refers to `a` itself.
-SOLVE = Primitive(
+SOLVE: Primitive = Primitive(
     "solve",
     _like_second,
     lambda *args, transposed: f"{{4}}({{2}}, {{3}}, {{1}}, transposed={transposed})",
@@ -174,7 +176,7 @@ def _jvp_banded(
 
 
 # For one matrix, whose diagonals are the rows of `bands`: the solution, and whether it is singular.
-SOLVE_BANDED = Primitive(
+SOLVE_BANDED: Primitive = Primitive(
     "solve_banded",
     lambda bands, b, **attrs: [(b.type, b.shape), (BOOL, ())],
     lambda bands, b, below, above, transposed: f"{{2}}({{0}}, {{1}}, {below}, {above}, {transposed=})",

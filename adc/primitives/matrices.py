@@ -81,7 +81,16 @@ def padded_like(part: Atom, like: Atom) -> Atom:
 
 def chain(*factors: Atom) -> Atom:
     """A matrix product in the chain rule, from left to right."""
-    times = lambda a, b: SCALE(a, b) if a.shape[-1] == ONE else MATMUL(a, b, chain=True)
+
+    def times(a: Atom, b: Atom) -> Atom:
+        if a.shape[-1] == ONE:
+            return SCALE(a, b)
+        if (
+            b.type.ndim == 2 and b.shape[-1] == ONE
+        ):  # then the adjoint is an outer product, which can be fused
+            return as_column(MATMUL(a, RESHAPE(b, b.shape[0]), chain=True))
+        return MATMUL(a, b, chain=True)
+
     return functools.reduce(times, factors)
 
 

@@ -34,3 +34,12 @@ case(
     A,
     U,
 )
+
+
+def through_einsum(t, u):
+    np.einsum("bii->bi", t)[:] *= u
+    np.einsum("bij->jbi", t)[0] += 1
+    return t
+
+
+case(through_einsum, T, U)

@@ -51,3 +51,6 @@ case(lambda a: (la.matrix_norm(a, keepdims=True), la.cond(a), la.cond(a[0], 1)),
 case(lambda a, n: [la.matrix_power(a / 2, k) for k in (0, 1, 5, -2, n)], STACK, 3)
 case(lambda a, v: (la.multi_dot([a, a.T, a]), la.multi_dot([v, a.T, a, v])), TALL, floats(3))
 case(lambda a, b: (la.tensorsolve(a, b), la.tensorinv(a, 1)), regular(4).reshape(4, 2, 2), floats(4))
+case(lambda a: (la.trace(a), la.diagonal(a, offset=1)), STACK)
+case(lambda a: la.eig(a), regular(3))
+case(lambda a: (la.eigvals(a), la.eig(a[0])), definite(2, 2) * [[1, 0.3], [0.3, 2]], order=1)

@@ -42,7 +42,10 @@ case(
     floats(4, 5) + [[0], [3], [0], [0]],
     floats(5, 2),
 )
-case(lambda a: (la.eigh(a), la.eigh(a, lower=False, subset_by_index=(0, 1)), la.eigvalsh(a)), definite(3))
+# The signs of these vectors jump from one matrix to the next.
+case(lambda a: (la.eigh(a), la.eigh(a, lower=False, subset_by_index=(0, 1))), definite(3), order=0)
+case(lambda a: (la.eigh(a, subset_by_index=(0, 1))[1] ** 2, la.eigvalsh(a)), definite(3))
+case(lambda a: (la.eigvals(a), la.eig(a)), regular(3), order=1)
 case(lambda a, b: la.eigh(a, b), floats(3, 3, seed=1), definite(3))
 case(lambda a: (la.svd(a, False), la.svdvals(a), la.polar(a)), TALL)
 case(lambda a: (la.qr(a, mode="economic"), la.qr(a[:4]), la.norm(a), la.norm(a[0])), TALL)

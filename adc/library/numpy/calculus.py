@@ -6,16 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from adc.library.numpy import operands
+from adc.library.numpy.axes import axes_of
 from adc.library.staging import MISSING, known
-from adc.specializer.machine import Machine
-from adc.specializer.registry import implements, intrinsic
-from adc.specializer.values import Value
-
-
-@intrinsic
-def _axes(m: Machine, axis: Value, rank: int) -> tuple[int, ...]:
-    return operands.axes_of(m, axis, rank)
+from adc.specializer.registry import implements
 
 
 def _part(a: Any, axis: int, start: int | None, stop: int | None) -> Any:
@@ -37,7 +30,7 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = MISSING, append: Any
     a = np.asarray(a)
     if a.ndim == 0:
         raise ValueError("diff requires input that is at least one dimensional")
-    (axis,) = _axes(axis, a.ndim)
+    (axis,) = axes_of(axis, a.ndim)
     if prepend is not MISSING:
         a = np.concatenate([_edge(prepend, a, axis), a], axis)
     if append is not MISSING:
@@ -87,7 +80,7 @@ def _slopes(f: Any, spacing: Any, edge_order: int) -> Any:
 @implements(np.gradient)
 def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
     f, edge_order = np.asarray(f) * 1.0, known(edge_order, "`edge_order`")
-    axes = _axes(axis, f.ndim)
+    axes = axes_of(axis, f.ndim)
     if edge_order > 2:
         raise ValueError("'edge_order' greater than 2 not supported")
     spacings = varargs or (1.0,)
@@ -105,10 +98,10 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> An
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
     y = np.asarray(y)
     if x is not None and np.ndim(x) == 1:
-        dx = np.diff(x)[(slice(None),) + (None,) * (y.ndim - 1 - _axes(axis, y.ndim)[0])]
+        dx = np.diff(x)[(slice(None),) + (None,) * (y.ndim - 1 - axes_of(axis, y.ndim)[0])]
     elif x is not None:
         dx = np.diff(x, axis=axis)
-    (along,) = _axes(axis, y.ndim)
+    (along,) = axes_of(axis, y.ndim)
     return np.sum(dx * (_part(y, along, 1, None) + _part(y, along, None, -1)) / 2.0, axis)
 
 
@@ -121,8 +114,7 @@ def _one_period_and_more(xp: Any, fp: Any, period: Any) -> tuple[Any, Any]:
 @implements(np.interp)
 def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Any:
     """At a knot the slope is that of the interval to its right, or for the last knot, to its left."""
-    x, xp, fp = np.asarray(x, float), np.asarray(xp, float), np.asarray(fp)
-    fp = np.asarray(fp, complex if fp.dtype.kind == "c" else float)
+    x, xp, fp = np.asarray(x, float), np.asarray(xp, float), np.asarray(fp, float)
     if xp.ndim != 1 or fp.ndim != 1:
         raise ValueError("Data points must be 1-D sequences")
     if len(xp) != len(fp):

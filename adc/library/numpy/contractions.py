@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from adc.ir.nodes import ONE, Atom, Const
 from adc.library.numpy import operands
+from adc.library.numpy.diagonals import Diagonal
 from adc.library.numpy.shapes import permuted
 from adc.library.numpy.ufuncs import deliver
 from adc.primitives.arithmetic import CAST, NE
-from adc.primitives.arrays import BROADCAST, GATHER, IOTA, RESHAPE, SHAPED, TRANSPOSE, may_be_one, size
+from adc.primitives.arrays import BROADCAST, IOTA, RESHAPE, SCATTER, SHAPED, TRANSPOSE, may_be_one, size
 from adc.primitives.reductions import MATMUL, SUM
 from adc.specializer import arrays, exceptions, iteration, operators
 from adc.specializer.knowledge import known
@@ -70,10 +73,8 @@ def _product(a: Factor, b: Factor, kept: Labels) -> Factor:
 
 def _work(a: Factor, b: Factor) -> tuple[bool, int]:
     extents = dict(zip([*a.labels, *b.labels], [*a.data.shape, *b.data.shape]))
-    work = np.prod(
-        [n.value if isinstance(n, Const) else _TYPICAL_EXTENT for n in extents.values()], dtype=float
-    )
-    return len(extents) == len(a.labels) + len(b.labels), int(work)  # outer products come last
+    work = math.prod(int(n.value) if isinstance(n, Const) else _TYPICAL_EXTENT for n in extents.values())
+    return len(extents) == len(a.labels) + len(b.labels), work  # outer products come last
 
 
 def summable(data: Atom, dtype: str) -> Atom:
@@ -145,19 +146,26 @@ def _output_labels(m: Machine, terms: list[list[Any]], output: list[Any] | None)
     return labels
 
 
-def _diagonals(m: Machine, factor: Factor) -> Factor:
-    """With each repeated label once."""
-    for label, count in Counter(factor.labels).items():
-        if count > 1:
-            same = [k for k, each in enumerate(factor.labels) if each == label]
-            rest = [k for k, each in enumerate(factor.labels) if each != label]
-            data = TRANSPOSE(factor.data, axes=(*same, *rest))
-            for n in data.shape[1:count]:
-                message = "dimensions for a collapsing index don't match ({} != {})"
-                exceptions.check(m, NE(n, data.shape[0]), ValueError, message, data.shape[0], n)
-            diagonal = GATHER(data, *[IOTA(data.shape[0])] * count)
-            factor = Factor(diagonal, [label, *[factor.labels[k] for k in rest]])
-    return factor
+@dataclass(frozen=True, eq=False)
+class WritableDiagonal(Diagonal):
+    def write(self, m: Machine, data: Atom, value: Atom) -> Atom:
+        positions = IOTA(self.shape(data.shape)[0])
+        return SCATTER(data, value, positions, positions)
+
+
+def _diagonals(m: Machine, array: Array, labels: list[Any]) -> tuple[Array, list[Any]]:
+    """A view with each repeated label once."""
+    for second, label in enumerate(labels):
+        if (first := labels.index(label)) < second:
+            rest = [k for k in range(len(labels)) if k not in (first, second)]
+            array = permuted.run(m, array, (first, second, *rest))
+            rows, columns, *_ = arrays.shape(m, array)
+            message = "dimensions for a collapsing index don't match ({} != {})"
+            exceptions.check(m, NE(rows, columns), ValueError, message, rows, columns)
+            return _diagonals(
+                m, arrays.viewed(array, WritableDiagonal()), [label, *[labels[k] for k in rest]]
+            )
+    return array, labels
 
 
 def _broadcast_together(m: Machine, factors: Sequence[Factor]) -> list[Factor]:
@@ -181,13 +189,14 @@ def einsum(
 ) -> Value:
     """`optimize` changes only the order of the products, which is always chosen here."""
     values, terms, output = _parse(m, args)
-    atoms = [operands.data(m, value) for value in values]
-    terms = [_labels(m, term, atom.type.ndim) for term, atom in zip(terms, atoms)]
+    given = [operands.as_array(m, value) for value in values]
+    terms = [_labels(m, term, len(arrays.shape(m, array))) for term, array in zip(terms, given)]
     labels = _output_labels(m, terms, output)
-    if len(values) == 1 and type(values[0]) is Array and out is None and 0 < len(labels) == len(terms[0]):
-        return permuted.run(m, values[0], tuple(map(terms[0].index, labels)))
-    factors = _broadcast_together(m, [_diagonals(m, Factor(*each)) for each in zip(atoms, terms)])
-    name = common_dtype(atoms) if dtype is None else operands.dtype_name(m, dtype)
+    views = [_diagonals(m, *each) for each in zip(given, terms)]
+    if len(views) == 1 and out is None and 0 < len(labels) == len(views[0][1]):
+        return permuted.run(m, views[0][0], tuple(map(views[0][1].index, labels)))
+    factors = _broadcast_together(m, [Factor(arrays.read(m, view), term) for view, term in views])
+    name = common_dtype([each.data for each in factors]) if dtype is None else operands.dtype_name(m, dtype)
     return deliver(m, contract(factors, labels, name), out, c_order=False, casting="safe")
 
 
@@ -231,7 +240,7 @@ def _outer_of_vectors(x1: Any, x2: Any, /) -> Any:
 
 @implements(np.vdot)
 def vdot(a: Any, b: Any, /) -> Any:
-    return np.conjugate(np.ravel(a)).astype(np.asarray(a).dtype) @ np.ravel(b)
+    return np.ravel(a) @ np.ravel(b)
 
 
 @implements(np.vecdot, np.linalg.vecdot)
@@ -239,7 +248,7 @@ def vecdot(x1: Any, x2: Any, /, *, axis: int = -1, keepdims: bool = False) -> An
     a, b = np.moveaxis(x1, axis, -1), np.moveaxis(x2, axis, -1)
     if a.shape[-1] != b.shape[-1]:
         raise ValueError("vecdot: Input operand 1 has a mismatch in its core dimension 0")
-    products = (np.conjugate(a) if a.dtype.kind == "c" else a) * b
+    products = a * b
     total = np.sum(products, -1, products.dtype)
     return np.expand_dims(total, axis) if keepdims else total
 
@@ -249,7 +258,7 @@ def _matvec(x1: Any, x2: Any, /) -> Any:
 
 
 def _vecmat(x1: Any, x2: Any, /) -> Any:
-    return np.matmul(np.conjugate(x1)[..., None, :], x2)[..., 0, :]
+    return np.matmul(np.asarray(x1)[..., None, :], x2)[..., 0, :]
 
 
 if hasattr(np, "matvec"):  # since NumPy 2.2

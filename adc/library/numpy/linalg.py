@@ -33,15 +33,15 @@ def floats(m: Machine, *values: Value) -> list[Atom]:
     return [CAST(atom, dtype=dtype) for atom in atoms]
 
 
-def matrices(m: Machine, a: Atom, error: type[Exception] = LinAlgError) -> Atom:
+def matrices(m: Machine, a: Atom) -> Atom:
     message = f"{a.type.ndim}-dimensional array given. Array must be at least two-dimensional"
-    exceptions.check(m, a.type.ndim < 2, error, message)
+    exceptions.check(m, a.type.ndim < 2, LinAlgError, message)
     return a
 
 
-def square(m: Machine, a: Atom, error: type[Exception] = LinAlgError) -> Atom:
-    *batch, rows, columns = matrices(m, a, error).shape
-    exceptions.check(m, NE(rows, columns), error, "Last 2 dimensions of the array must be square")
+def square(m: Machine, a: Atom) -> Atom:
+    *batch, rows, columns = matrices(m, a).shape
+    exceptions.check(m, NE(rows, columns), LinAlgError, "Last 2 dimensions of the array must be square")
     return SHAPED(a, *batch, rows, rows)
 
 
@@ -162,6 +162,16 @@ def multi_dot(m: Machine, arrays_: Value, /) -> Value:
         chained.append(Factor(atom, labels))
     ends = [label for label in (0, len(atoms)) if any(label in each.labels for each in chained)]
     return arrays.result(m, contract(chained, ends, common_dtype(atoms)))
+
+
+@implements(np.linalg.diagonal)
+def diagonal_of_matrices(x: Any, /, *, offset: int = 0) -> Any:
+    return np.diagonal(x, offset, -2, -1)
+
+
+@implements(np.linalg.trace)
+def trace(x: Any, /, *, offset: int = 0, dtype: Any = None) -> Any:
+    return np.trace(x, offset, -2, -1, dtype)
 
 
 @implements(np.linalg.tensorsolve)

@@ -6,22 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from adc.library.numpy import operands
+from adc.library.numpy.axes import axes_of
 from adc.library.staging import known
-from adc.specializer.machine import Machine
-from adc.specializer.registry import implements, intrinsic
-from adc.specializer.values import Value
-
-
-@intrinsic
-def _axes(m: Machine, axis: Value, rank: int) -> tuple[int, ...]:
-    return operands.axes_of(m, axis, rank)
+from adc.specializer.registry import implements
 
 
 def _euclidean(x: Any, axes: tuple[int, ...]) -> Any:
     # The square root is infinitely steep at 0, but there every element is a zero factor, which wins.
-    if x.dtype.kind == "c":
-        return np.sqrt(np.sum(x.real * x.real + x.imag * x.imag, axes))
     return np.sqrt(x @ x if x.ndim == 1 else np.sum(x * x, axes))
 
 
@@ -60,7 +51,7 @@ def _of_matrices(x: Any, ord: Any, axes: tuple[int, ...]) -> Any:
 
 
 def _norm(measure: Any, x: Any, ord: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
-    result = measure(x if x.dtype.kind in "fc" else x.astype(float), ord, axes)
+    result = measure(x if x.dtype.kind == "f" else x.astype(float), ord, axes)
     if not known(keepdims, "`keepdims`"):
         return result
     return np.reshape(result, [1 if k in axes else n for k, n in enumerate(x.shape)])
@@ -69,7 +60,7 @@ def _norm(measure: Any, x: Any, ord: Any, axes: tuple[int, ...], keepdims: bool)
 @implements(np.linalg.norm)
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     x = np.asarray(x)
-    axes = _axes(axis, x.ndim)
+    axes = axes_of(axis, x.ndim)
     if len(axes) == 1 or axis is None and ord is None:
         return _norm(_of_vectors, x, ord, axes, keepdims)
     if len(axes) != 2:
@@ -80,7 +71,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
 @implements(np.linalg.vector_norm)
 def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
     x = np.asarray(x)
-    return _norm(_of_vectors, x, ord, _axes(axis, x.ndim), keepdims)
+    return _norm(_of_vectors, x, ord, axes_of(axis, x.ndim), keepdims)
 
 
 @implements(np.linalg.matrix_norm)

@@ -13,6 +13,7 @@ from adc.library.numpy.linalg import RESULTS, constant, floats, matrices, square
 from adc.library.staging import MISSING, is_known, known, refuse
 from adc.primitives.arithmetic import SELECT
 from adc.primitives.arrays import SHAPED
+from adc.primitives.eig import EIG
 from adc.primitives.linalg import differentiated_by
 from adc.primitives.matrices import as_row, chain, total
 from adc.primitives.reductions import MATMUL, swap_last
@@ -39,8 +40,29 @@ def eigh(a: Any, UPLO: str = "L") -> Any:
 
 
 @implements(np.linalg.eigvalsh)
-def eigvalsh(a: Any, UPLO: str = "L") -> Any:
+def eigvalsh(a: Any, UPLO: Any = "L") -> Any:
     return np.linalg.eigh(a, UPLO)[0]
+
+
+@intrinsic
+def eigenpairs_in_parts(m: Machine, a: Value) -> Value:
+    *parts, failed = EIG(square(m, *floats(m, a)))
+    exceptions.check(m, failed, LinAlgError, "Array has infs or NaNs, or its eigenvalues did not converge")
+    return tuple(arrays.new(m, part) for part in parts)
+
+
+@implements(np.linalg.eig)
+def eig(a: Any) -> Any:
+    values, imaginary_values, vectors, imaginary_vectors = eigenpairs_in_parts(a)
+    if np.any(imaginary_values):
+        return RESULTS.EigResult(values + 1j * imaginary_values, vectors + 1j * imaginary_vectors)
+    return RESULTS.EigResult(values, vectors)
+
+
+@implements(np.linalg.eigvals)
+def eigvals(a: Any) -> Any:
+    real, imaginary, _, _ = eigenpairs_in_parts(a)
+    return real + 1j * imaginary if np.any(imaginary) else real
 
 
 @intrinsic

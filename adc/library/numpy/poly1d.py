@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from adc.ir.nodes import Const
+from adc.library.numpy import operands
 from adc.library.numpy.linalg_spectral import precision
 from adc.library.staging import known
-from adc.specializer.registry import implements
+from adc.specializer.machine import Machine
+from adc.specializer.registry import implements, intrinsic
+from adc.specializer.values import Value
 
 
 @implements(np.polyval)
@@ -68,8 +72,16 @@ def polysub(a1: Any, a2: Any) -> Any:
     return np.subtract(*_aligned(a1, a2))
 
 
+@intrinsic
+def _may_be_differentiated(m: Machine, p: Value) -> bool:
+    data = operands.data(m, p)
+    return m.operators_open > 0 and data.type.is_float and not isinstance(data, Const)
+
+
 def _trimmed(p: Any) -> Any:
     p = np.atleast_1d(p)
+    if _may_be_differentiated(p):  # a leading zero that is dropped would take its derivative with it
+        return p
     return p[np.argmax((p != 0) | (np.arange(len(p)) == len(p) - 1)) :]
 
 

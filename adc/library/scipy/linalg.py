@@ -271,11 +271,22 @@ def eigvalsh(
     )
 
 
+@implements(linalg.eigvals)
+def eigvals(a: Any, *, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    real, imaginary, _, _ = spectral.eigenpairs_in_parts(_checked(a, check_finite))
+    return real + 1j * imaginary
+
+
+@implements(linalg.eig)
+def eig(a: Any, *, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    return eigvals(a, check_finite=check_finite), np.linalg.eig(a)[1]
+
+
 @implements(linalg.svd)
 def svd(
     a: Any,
     full_matrices: bool = True,
-    compute_uv: bool = True,
+    compute_uv: Any = True,
     overwrite_a: bool = False,
     check_finite: bool = True,
 ) -> Any:

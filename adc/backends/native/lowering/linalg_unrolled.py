@@ -31,7 +31,7 @@ _PIVOT = Type("int32")
 
 def applies(a: Array) -> bool:
     n = a.shape[-1]
-    return isinstance(n, Const) and 0 < n.value <= LARGEST
+    return isinstance(n, Const) and 0 < int(n.value) <= LARGEST
 
 
 def swap_last(a: Array) -> Array:

@@ -1,0 +1,70 @@
+"""Eigenvalues and eigenvectors of general real matrices, each as a real and an imaginary part."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from adc.ir.nodes import Atom, Primitive
+from adc.ir.types import BOOL
+from adc.primitives import lapack
+from adc.primitives.arithmetic import ABS, CAST, EQ, PLUS, SCALE, SELECT, SIGN
+from adc.primitives.arrays import shaped_like
+from adc.primitives.functions import HYPOT
+from adc.primitives.linalg import Tangents, inverse
+from adc.primitives.matrices import as_column, as_matrix, as_row, chain, diagonal, positions, sum_last
+from adc.primitives.reductions import MAX, swap_last
+from adc.primitives.spectral import noise
+
+Complex = Sequence[Atom]
+
+
+def _times(product: Callable[[Atom, Atom], Atom], a: Complex, b: Complex) -> Complex:
+    return PLUS(product(a[0], b[0]), -product(a[1], b[1])), PLUS(product(a[0], b[1]), product(a[1], b[0]))
+
+
+def _column_sums(a: Atom) -> Atom:
+    return as_row(sum_last(swap_last(a)))
+
+
+def _inverse_of_vectors(vectors: Complex, imaginary_values: Atom) -> Complex:
+    """Conjugate vectors are neighbours, so the sums of their parts are a real basis of the same planes."""
+    row, column = positions(vectors[0])
+    partners = EQ(row + CAST(as_column(SIGN(imaginary_values)), dtype="int64"), column)
+    own = inverse(vectors[0] + vectors[1]) * 0.5
+    other = chain(CAST(partners, dtype=own.type.dtype), own)
+    return other + own, other - own
+
+
+def _reciprocal_gaps(values: Complex) -> Complex:
+    real, imaginary = (as_row(part) - as_column(part) for part in values)
+    tied = HYPOT(real, imaginary) <= as_matrix(noise(HYPOT(*values)))
+    square = SELECT(tied, 1, real * real + imaginary * imaginary)
+    return SELECT(tied, 0, real / square), SELECT(tied, 0, -imaginary / square)
+
+
+def _renormalised(vectors: Complex, moved: Complex) -> list[Atom]:
+    """LAPACK's vectors have length one, and their largest component is real."""
+    real, imaginary = vectors
+    sizes = SELECT(EQ(imaginary, 0), ABS(real), 0)
+    anchor = SELECT(EQ(sizes, as_row(MAX(sizes, axes=(real.type.ndim - 2,)))), real, 0)
+    growth = _column_sums(PLUS(SCALE(real, moved[0]), SCALE(imaginary, moved[1])))
+    rotation = _column_sums(SCALE(anchor / _column_sums(anchor * anchor), moved[1]))
+    return [PLUS(a, -b) for a, b in zip(moved, _times(SCALE, vectors, (growth, rotation)))]
+
+
+def _jvp(results: Sequence[Atom], tangents: Tangents, a: Atom) -> list[Atom | None]:
+    values, vectors = results[:2], results[2:4]
+    change = _times(chain, _inverse_of_vectors(vectors, values[1]), [chain(tangents[0], v) for v in vectors])
+    moved = _times(chain, vectors, _times(SCALE, change, _reciprocal_gaps(values)))
+    return [*map(diagonal, change), *_renormalised(vectors, moved), None]
+
+
+# The two parts of the eigenvalues, those of the eigenvectors, and whether it failed.
+EIG = Primitive(
+    "eig",
+    lambda a: [*[shaped_like(a, a.shape[:-1])] * 2, *[shaped_like(a, a.shape)] * 2, (BOOL, ())],
+    "{1}({0})",
+    helper=lapack.eig,
+    jvp=_jvp,
+    costly=True,
+)

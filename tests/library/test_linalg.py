@@ -1,0 +1,115 @@
+"""Linear algebra at its edges: failures, kinks, repeated eigenvalues, empty and large matrices."""
+
+import numpy as np
+import pytest
+import scipy.linalg
+from numpy import linalg as la
+
+import adc
+from tests import oracle
+from tests.library.cases import floats
+
+pytestmark = pytest.mark.parametrize("backend", ["native", "python"])
+
+ROTATION = la.qr(floats(3, 3))[0]
+REPEATED = ROTATION @ np.diag([2.0, 2.0, 0.5]) @ ROTATION.T
+
+
+def failures(a, b):
+    caught = []
+    for attempt in (
+        la.inv,
+        la.cholesky,
+        lambda a: la.solve(a, b),
+        lambda a: scipy.linalg.solve_triangular(a, b),
+    ):
+        try:
+            caught.append(float(np.sum(attempt(a))))
+        except la.LinAlgError:
+            caught.append(-1.0)
+    return caught
+
+
+@pytest.mark.parametrize("n", [2, 5])
+def test_failures_can_be_caught(backend, n):
+    compiled = adc.jit(failures, backend=backend)
+    for a in (np.ones((n, n)), np.zeros((n, n)), -np.eye(n), np.eye(n), np.eye(n)[::-1]):
+        oracle.assert_same(compiled(a, np.ones(n)), failures(a, np.ones(n)))
+
+
+@pytest.mark.parametrize(
+    ("f", "error"),
+    [
+        (lambda a: la.det(a[:2]), la.LinAlgError),
+        (lambda a: la.solve(a, a[0, :2]), ValueError),
+        (lambda a: la.svd(a * np.nan), la.LinAlgError),
+        (lambda a: la.norm(a, 3), ValueError),
+        (lambda a: scipy.linalg.cholesky(a * np.inf), ValueError),
+        (lambda a: scipy.linalg.solve_banded((1, 1), 0 * a, a), la.LinAlgError),
+        (lambda a: np.einsum("ij,jk", a, a[:2]), ValueError),
+        (lambda a: np.einsum("ij->ii", a), ValueError),
+        (lambda a: np.convolve(a[0], a[0, :0]), ValueError),
+    ],
+)
+def test_errors(backend, f, error):
+    for run in (f, adc.jit(f, backend=backend)):
+        with pytest.raises(error):
+            run(REPEATED)
+
+
+def paired(a):
+    values, vectors = la.eigh(a)
+    u, s, vh = la.svd(a)
+    return oracle.score(((vectors * np.log(values)) @ vectors.T, (u * s**3) @ vh))
+
+
+def unpaired(a):
+    u, _, vh = la.svd(a)
+    return np.sum(la.eigvalsh(a) ** 3) + oracle.score((u @ vh, la.eigh(a)[1][:, 0] ** 2))
+
+
+@pytest.mark.parametrize("f", [paired, unpaired])
+@pytest.mark.parametrize("a", [REPEATED, np.diag([2.0, 2.0, 0.5])])
+def test_repeated_values(backend, f, a):
+    direction = floats(3, 3, seed=1)
+    want = oracle.differences(lambda t: f(a + t * direction))[0]
+    assert np.vdot(adc.grad(f, backend=backend)(a), direction) == pytest.approx(want, rel=1e-6)
+    assert adc.jvp(f, (a,), (direction,), backend=backend)[1] == pytest.approx(want, rel=1e-6)
+
+
+def test_repeated_values_alone_are_not_moved(backend):
+    cubes = lambda a: np.sum(la.eigh(a)[0] ** 3) + np.sum(la.svd(a).S ** 3)
+    np.testing.assert_allclose(adc.grad(cubes, backend=backend)(np.eye(3)), 6 * np.eye(3), rtol=1e-14)
+
+
+def test_norms_are_flat_at_zero(backend):
+    def norms(a):
+        vectors = sum([la.norm(a[0], order) for order in (None, 1, 3, 0.5, np.inf)])
+        return vectors + sum([la.norm(a, order) for order in (None, 1, 2, "nuc")])
+
+    assert not adc.grad(norms, backend=backend)(np.zeros((2, 2))).any()
+
+
+def test_a_leading_zero_coefficient_has_a_derivative(backend):
+    f = lambda p: np.polyval(np.polymul(p, [1.0, 1.0]), 2.0)
+    np.testing.assert_allclose(adc.grad(f, backend=backend)(np.zeros(2)), [6, 3])
+
+
+def test_convolution_ignores_a_discarded_nan(backend):
+    f = lambda v, a: np.nansum(np.convolve(a, v, "valid"))
+    np.testing.assert_allclose(adc.grad(f, backend=backend)(np.ones(2), np.array([1, 2, np.nan])), [2, 1])
+
+
+def everything(a, b):
+    spread = a @ a.mT + np.eye(a.shape[-1], dtype=a.dtype)
+    return la.solve(a, b), la.inv(a), la.slogdet(a), la.cholesky(spread), la.eigvalsh(spread)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_any_size(backend, dtype):
+    with oracle.unknown_extents():
+        compiled = adc.jit(everything, backend=backend)
+        for batch, n, columns in [(2, 40, 3), (50, 3, 1), (0, 3, 2), (2, 0, 2), (2, 3, 0), (1, 1, 1)]:
+            a = (floats(batch, n, n) / 4 + 2 * np.eye(n)[::-1]).astype(dtype)
+            b = floats(batch, n, columns).astype(dtype)
+            oracle.assert_same(compiled(a, b), everything(a, b))
