@@ -1,18 +1,28 @@
 """The IR as text, for people working on the compiler."""
 
-from adc.ir.nodes import Block, Var
+from collections.abc import Iterable
+
+from adc.ir.nodes import Atom, Block, Var
 
 
-def _declared(variables: list[Var] | tuple[Var, ...]) -> str:
-    return ", ".join(f"{var}: {var.type}" for var in variables)
+def show(block: Block) -> str:
+    """Variables are numbered in order of appearance, so the same program always reads the same."""
+    numbers: dict[Var, int] = {}
 
+    def name(atom: Atom) -> str:
+        return f"%{atom.name}{numbers.setdefault(atom, len(numbers))}" if isinstance(atom, Var) else repr(atom)
 
-def show(block: Block, indent: str = "") -> str:
-    lines = [f"{indent}block({_declared(block.params)}):"]
-    for op in block.ops:
-        attrs = [f"{key}={value}" for key, value in op.attrs.items() if not isinstance(value, Block)]
-        call = f"{op.prim}({', '.join([*map(repr, op.args), *attrs])})"
-        lines.append(f"{indent}  {_declared(op.outs)} = {call}" if op.outs else f"{indent}  {call}")
-        lines += [show(inner, indent + "    ") for inner in op.blocks]
-    lines.append(f"{indent}  yield {', '.join(map(repr, block.results))}")
-    return "\n".join(lines)
+    def declared(variables: Iterable[Var]) -> str:
+        return ", ".join(f"{name(var)}: {var.type}" for var in variables)
+
+    def lines(region: Block, indent: str) -> Iterable[str]:
+        yield f"{indent}block({declared(region.params)}):"
+        for op in region.ops:
+            attrs = [f"{key}={value}" for key, value in op.attrs.items() if not isinstance(value, Block)]
+            results = f"{declared(op.outs)} = " if op.outs else ""
+            yield f"{indent}  {results}{op.prim}({', '.join([*map(name, op.args), *attrs])})"
+            for inner in op.blocks:
+                yield from lines(inner, indent + "    ")
+        yield f"{indent}  yield {', '.join(map(name, region.results))}"
+
+    return "\n".join(lines(block, ""))
