@@ -12,13 +12,18 @@ THREAD_COUNT_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
     "PJRT_NPROC",
 )
+XLA_FLAGS = (
+    "--xla_cpu_multi_thread_eigen=false",
+    # Compiles more loops to a single kernel, which makes JAX's Kalman filter over ten times faster.
+    "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536",
+)
 DISTRIBUTIONS = ("adc-autodiff", "llvmlite", "numpy", "scipy", "jax", "jaxlib", "autograd", "torch")
 CAN_PIN = hasattr(os, "sched_setaffinity")
 
 
 def use_one_core():
     os.environ.update(dict.fromkeys(THREAD_COUNT_VARIABLES, "1"))
-    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
+    os.environ["XLA_FLAGS"] = " ".join(XLA_FLAGS)
     if CAN_PIN:
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 

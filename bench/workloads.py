@@ -78,7 +78,7 @@ class Gradient:
 
 
 class OptimiserCall(Gradient):
-    """A gradient as SciPy's optimisers call it: the point arrives as a NumPy array, and so must the result."""
+    """A gradient as SciPy's optimisers call it: the point and the result are NumPy arrays."""
 
     def prepare(self, tool):
         function, (_, *data) = super().prepare(tool)

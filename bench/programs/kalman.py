@@ -9,15 +9,19 @@ TRANSITION = np.eye(4) + 0.1 * np.eye(4, k=2)
 SENSOR = np.eye(2, 4)
 
 
+def invert(matrix):
+    return np.linalg.inv(matrix), np.linalg.det(matrix)
+
+
 def assimilate(state, measurement, process_noise, sensor_noise):
     mean, covariance, total = state
     mean = TRANSITION @ mean
     covariance = TRANSITION @ covariance @ TRANSITION.T + process_noise
     residual = measurement - SENSOR @ mean
     spread = SENSOR @ covariance @ SENSOR.T + sensor_noise
-    precision = np.linalg.inv(spread)
+    precision, determinant = invert(spread)
     gain = covariance @ SENSOR.T @ precision
-    surprise = 0.5 * (residual @ precision @ residual + np.log(np.linalg.det(spread)))
+    surprise = 0.5 * (residual @ precision @ residual + np.log(determinant))
     return mean + gain @ residual, covariance - gain @ spread @ gain.T, total + surprise
 
 

@@ -8,10 +8,13 @@ def logsumexp(scores):
     return largest[..., 0] + np.log(np.sum(np.exp(scores - largest), axis=-1))
 
 
+def squared_distances(x, means, log_scales):
+    return np.sum(((x[:, None, :] - means) * np.exp(-log_scales)) ** 2, axis=2)
+
+
 def loss(parameters, x):
     logits, means, log_scales = parameters
-    z = (x[:, None, :] - means) * np.exp(-log_scales)
-    scores = logits - np.sum(log_scales, axis=1) - 0.5 * np.sum(z**2, axis=2)
+    scores = logits - np.sum(log_scales, axis=1) - 0.5 * squared_distances(x, means, log_scales)
     return logsumexp(logits) - np.mean(logsumexp(scores))
 
 

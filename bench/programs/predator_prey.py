@@ -6,10 +6,13 @@ DT = 0.01
 START = np.array([1.0, 0.5])
 
 
-def growth(rates, state):
+def births_less_deaths(rates, prey, predators):
     birth, predation, death, conversion = rates
-    prey, predators = state
-    return np.array([(birth - predation * predators) * prey, (conversion * prey - death) * predators])
+    return [(birth - predation * predators) * prey, (conversion * prey - death) * predators]
+
+
+def growth(rates, state):
+    return np.array(births_less_deaths(rates, *state))
 
 
 def advance(rates, state):

@@ -1,4 +1,4 @@
-"""The loop programs as the peers want them: whole arrays, a `scan` where order matters, and no writes.
+"""The programs as the peers want them: whole arrays, a `scan` where order matters, and no writes.
 
 Each function in REWRITES takes the loaded program, then the arguments of its namesake there.
 The peer supplies `program.np`, and a `program.scan` like JAX's.
@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from bench.loading import load_with
+from bench.structures import map_leaves
 
 # The slowest orbit takes this many Newton steps, which the peers are told for free.
 NEWTON_STEPS = 6
@@ -24,6 +25,13 @@ def garch_loss(program, parameters, returns):
     return program.np.sum(program.surprise(variances, returns))
 
 
+def invert(program, matrix):
+    """In closed form, which is far faster than a call to LAPACK."""
+    (a, b), (c, d) = matrix
+    determinant = a * d - b * c
+    return program.np.stack((d, -b, -c, a)).reshape(2, 2) / determinant, determinant
+
+
 def run_filter(program, state, measurements, *noises):
     return program.scan(lambda state, z: (program.assimilate(state, z, *noises), None), state, measurements)[
         0
@@ -31,22 +39,31 @@ def run_filter(program, state, measurements, *noises):
 
 
 def predator_prey_loss(program, rates, counts):
+    """The state is two scalars, not an array, which makes JAX twenty times faster."""
     rates = tuple(rates)
 
     def step(state, _):
-        state = program.advance(rates, state)
+        state = tuple(program.advance(rates, scalars(state)))
         return state, state
 
-    _, states = program.scan(step, program.START, length=len(counts))
-    return program.np.sum((states - counts) ** 2) / len(counts)
+    _, series = program.scan(step, tuple(program.START), length=len(counts))
+    return program.np.sum((program.np.stack(series).T - counts) ** 2) / len(counts)
+
+
+def growth(program, rates, state):
+    return scalars(program.births_less_deaths(rates, *state))
+
+
+def scalars(values):
+    return np.fromiter(values, object)
 
 
 def lennard_jones_loss(program, positions):
     xp = program.np
     itself = xp.arange(len(positions))[:, None] == xp.arange(len(positions))
-    squared_distances = sum((axis[:, None] - axis) ** 2 for axis in positions.T)
+    squares = sum((axis[:, None] - axis) ** 2 for axis in positions.T)
     # The energy is zero at distance one.
-    return 0.5 * xp.sum(program.pair_energy(xp.where(itself, 1.0, squared_distances)))
+    return 0.5 * xp.sum(program.pair_energy(xp.where(itself, 1.0, squares)))
 
 
 def diffuse(program, diffusivity, initial, steps):
@@ -83,14 +100,22 @@ def kepler_loss(program, eccentricities, mean_anomalies, radii):
     return program.np.sum((program.radius(eccentricities, mean_anomalies) - radii) ** 2)
 
 
+def squared_distances(program, x, means, log_scales):
+    """The square is expanded, so that the work is in matrix products."""
+    precisions = program.np.exp(-2.0 * log_scales)
+    constant = program.np.sum(means**2 * precisions, axis=1)
+    return x**2 @ precisions.T - 2.0 * x @ (means * precisions).T + constant
+
+
 REWRITES = {
     "garch": {"loss": garch_loss},
-    "kalman": {"run_filter": run_filter},
-    "predator_prey": {"loss": predator_prey_loss},
+    "kalman": {"run_filter": run_filter, "invert": invert},
+    "predator_prey": {"loss": predator_prey_loss, "growth": growth},
     "lennard_jones": {"loss": lennard_jones_loss},
     "stencil": {"diffuse": diffuse},
     "time_warping": {"loss": time_warping_loss},
     "kepler": {"loss": kepler_loss, "eccentric_anomaly": eccentric_anomaly},
+    "mixture": {"squared_distances": squared_distances},
 }
 
 
@@ -108,4 +133,4 @@ def eager_scan(stack, step, state, inputs=None, length=None):
     for input in range(length) if inputs is None else inputs:
         state, output = step(state, input)
         outputs.append(output)
-    return state, None if output is None else stack(outputs)
+    return state, None if output is None else map_leaves(lambda *parts: stack(parts), *outputs)

@@ -18,8 +18,13 @@ jax.config.update("jax_enable_compilation_cache", False)
 # With one core, handing the work to another thread only adds latency.
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
-# The fastest that a search over both settings found.
-SCAN_SETTINGS = {}
+# The fastest of those tried. The other workloads do best with neither setting.
+SCAN_SETTINGS = {
+    **dict.fromkeys(("garch_small", "garch_large"), dict(unroll=4)),
+    **dict.fromkeys(("predator_prey_small", "predator_prey_large"), dict(recompute=True)),
+    **dict.fromkeys(("kepler_small", "kepler_large"), dict(recompute=True)),
+    **dict.fromkeys(("kalman_small", "time_warping_small"), dict(recompute=True)),
+}
 
 
 def tuned_scan(step, state, inputs=None, length=None, recompute=False, unroll=1):
