@@ -9,6 +9,7 @@ for _name in (
     "numpy.fft",
     "numpy.random",
     "numpy.polynomial",
+    "pandas",
     "scipy.fft",
     "scipy.linalg",
     "scipy.special",
@@ -17,3 +18,6 @@ for _name in (
     once_imported(_name, partial(import_module, f"adc.library.{_name}"))
 once_imported("scipy.stats", partial(import_module, "adc.library.scipy.multivariate"))
 once_imported("random", lambda: is_foreign("random") and import_module("adc.library.python.random"))
+once_imported(
+    "statistics", lambda: is_foreign("statistics") and import_module("adc.library.python.statistics")
+)

@@ -86,7 +86,7 @@ _special(
     lambda y, a, b: SCALE(y, _digamma(b) - _digamma(a + b)),
 )
 _special("binom", lambda *args: _binom_slopes(*args)[0], lambda *args: _binom_slopes(*args)[1])
-ZETA = elementwise(
+ZETA: Primitive = elementwise(
     "zeta",
     "scipy.special.zeta({0}, {1})",
     "",
@@ -141,14 +141,14 @@ KV, KVE = _bessel("kv", -0.5, -0.5), _bessel("kve", -0.5, -0.5, lambda x: 1)
 
 # The first two orders have faster routines of their own.
 J0 = _special("j0", lambda y, x: -J1(x))
-J1 = _special("j1", lambda y, x: (J0(x) - JV(2, x)) / 2)
+J1: Primitive = _special("j1", lambda y, x: (J0(x) - JV(2, x)) / 2)
 Y0 = _special("y0", lambda y, x: -Y1(x))
-Y1 = _special("y1", lambda y, x: Y0(x) - y / x)
+Y1: Primitive = _special("y1", lambda y, x: Y0(x) - y / x)
 I0 = _special("i0", lambda y, x: I1(x))
-I1 = _special("i1", lambda y, x: (I0(x) + IV(2, x)) / 2)
+I1: Primitive = _special("i1", lambda y, x: (I0(x) + IV(2, x)) / 2)
 I0E = _special("i0e", lambda y, x: I1E(x) - SIGN(x) * y)
-I1E = _special("i1e", lambda y, x: (I0E(x) + IVE(2, x)) / 2 - SIGN(x) * y)
+I1E: Primitive = _special("i1e", lambda y, x: (I0E(x) + IVE(2, x)) / 2 - SIGN(x) * y)
 K0 = _special("k0", lambda y, x: -K1(x))
-K1 = _special("k1", lambda y, x: -K0(x) - y / x)
+K1: Primitive = _special("k1", lambda y, x: -K0(x) - y / x)
 K0E = _special("k0e", lambda y, x: y - K1E(x))
-K1E = _special("k1e", lambda y, x: y - K0E(x) - y / x)
+K1E: Primitive = _special("k1e", lambda y, x: y - K0E(x) - y / x)

@@ -141,6 +141,7 @@ def writing(x, y, data):
     row *= data
     z[1, 1:] = [x[0, 0], 2j * y[0, 0]]
     z[:, 0] += 1j
+    np.add.at(z[1], [0, 0], 1j * y[0, :2])
     np.exp(z[1], out=z[1])
     for k in range(1, len(row)):
         row[k] = row[k] + row[k - 1] * 0.5j
@@ -186,3 +187,15 @@ case(solving, A, B, DATA)
 
 case(lambda a, t: (scipy.linalg.expm(-1j * t * a), np.linalg.matrix_power(a + 1j, 2)), B, 0.3)
 case(lambda x: (np.asarray(x, np.complex64) * 1j, np.complex64(x[0] + 1j)), floats(3).astype(np.float32))
+case(lambda x: [getattr(np.emath, name)(x) for name in ("sqrt", "log", "log2", "log10")], X)
+
+
+def real_or_complex(depths):
+    product = np.eye(2, dtype=complex)
+    for k in range(len(depths)):
+        index = 1.5 + 0.1j if k % 2 else 2.0
+        product = product @ np.array([[np.cos(index * depths[k]), 1j / index], [1j * index, 1]])
+    return product
+
+
+case(real_or_complex, floats(3), order=1)

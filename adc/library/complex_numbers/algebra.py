@@ -23,7 +23,7 @@ def vecdot(x1: Any, x2: Any, *, axis: int = -1) -> Any:
 
 
 @for_complex(np.correlate)
-def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
+def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
     a, v = np.asarray(a), np.asarray(v)
     ar, ai, vr, vi = real_part(a), imaginary_part(a), real_part(v), imaginary_part(v)
     return pack(

@@ -95,16 +95,12 @@ def unsupported(m: Machine, function: Any, how: str = "") -> Exception:
     return m.error(f"`{name}` is not supported for complex numbers{how}", TAKE_A_PART)
 
 
-def _real_method(name: str) -> None:
-    """A method of real arrays that may be given complex arguments."""
-    real, function = registry.MEMBERS[np.ndarray, name], getattr(np, name)
+def for_complex_method(classes: tuple[type, ...], name: str, version: Any) -> None:
+    """Compile `version` where this method of a real object is given complex arguments."""
+    real = registry.MEMBERS[classes[0], name]
 
     def method(m: Machine, /, *args: Value, **kwargs: Value) -> Value:
-        is_complex = _involves_complex(m, function, (*args, *kwargs.values()))
-        return calls.apply(m, function if is_complex else m.outside.take(real, None), args, kwargs)
+        chosen = version if _involves_complex(m, version, (*args, *kwargs.values())) else real
+        return calls.apply(m, m.outside.take(chosen, None), args, kwargs)
 
-    member((np.ndarray, np.generic), name)(intrinsic(method))
-
-
-_real_method("astype")
-_real_method("dot")
+    member(classes, name)(intrinsic(method))

@@ -132,7 +132,7 @@ def _whole_power(z: Pair, n: int) -> Pair:
 
 def power(a: Pair, b: Pair) -> Pair:
     if is_const(b.im, 0) and isinstance(b.re, Const) and not b.re.shape:
-        if b.re.value.is_integer() and abs(b.re.value) <= _LARGEST_MULTIPLIED_POWER:
+        if b.re.value % 1 == 0 and abs(b.re.value) <= _LARGEST_MULTIPLIED_POWER:
             return _whole_power(a, int(b.re.value))
         if b.re.value == 0.5:
             return sqrt(a)

@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from adc.library.complex_numbers.dispatch import as_dtype, for_complex, is_complex_dtype, unsupported
+from adc.library.complex_numbers.dispatch import (
+    as_dtype,
+    for_complex,
+    for_complex_method,
+    is_complex_dtype,
+    unsupported,
+)
 from adc.library.complex_numbers.values import (
     TAKE_A_PART,
     NumPyParts,
@@ -139,10 +145,23 @@ def _on_each_part(name: str) -> Any:
 _METHODS = (
     "sum mean cumsum prod cumprod var std trace diagonal dot conj conjugate astype round take repeat any all"
 )
-for _name in _METHODS.split():
+for _name in [*_METHODS.split(), "min", "max"]:
     member(NumPyParts, _name)(_as_function(getattr(np, _name)))
 for _name in "reshape transpose ravel flatten copy squeeze swapaxes item tolist".split():
     member(NumPyParts, _name)(_on_each_part(_name))
+
+
+def _at(ufunc: Any, a: Any, indices: Any, b: Any = None) -> None:
+    if not isinstance(a, Parts) or not (ufunc is np.add or ufunc is np.subtract):
+        refuse("with complex numbers, `.at` can only add to or subtract from a complex array", TAKE_A_PART)
+    b = np.array(b)
+    ufunc.at(a.re, indices, real_part(b))
+    ufunc.at(a.im, indices, imaginary_part(b))
+
+
+for_complex_method((np.ufunc,), "at", _at)
+for_complex_method((np.ndarray, np.generic), "astype", np.astype)
+for_complex_method((np.ndarray, np.generic), "dot", np.dot)
 
 
 def _scalar_type(cls: type) -> Any:
@@ -230,3 +249,16 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: 
         np.pad(z.re, pad_width, constant_values=real_part(constant_values)),
         np.pad(z.im, pad_width, constant_values=imaginary_part(constant_values)),
     )
+
+
+def _continued(function: Any) -> Any:
+    def version(x: Any) -> Any:
+        x = np.asarray(x)
+        return function(x + 0j if np.isrealobj(x) and np.any(x < 0) else x)
+
+    return version
+
+
+for _name in ("sqrt", "log", "log2", "log10"):
+    _function = getattr(np.emath, _name)
+    for_complex(_function)(implements(_function)(_continued(getattr(np, _name))))

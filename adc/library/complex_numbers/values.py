@@ -131,20 +131,28 @@ class ComplexArray(NumPyParts):
         self[...] = value
 
 
+def _by_cases(function: Any) -> Any:
+    """Compiled once for each kind of thing that the argument may be, so that `isinstance` is decided."""
+    return intrinsic(lambda m, value: calls.call(m, m.outside.take(function, None), value))
+
+
+def _of_items(part: Any, items: Any) -> Any:
+    parts = [part(item) for item in items]
+    return tuple(parts) if isinstance(items, tuple) else parts
+
+
+@_by_cases
 def real_part(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple([real_part(item) for item in value])
-    if isinstance(value, list):
-        return [real_part(item) for item in value]
+    if isinstance(value, (tuple, list)):
+        return _of_items(real_part, value)
     return value.re if isinstance(value, Parts) else value
 
 
+@_by_cases
 def imaginary_part(value: Any) -> Any:
     """Of a real value, zeros of its own type, which promote as it does."""
-    if isinstance(value, tuple):
-        return tuple([imaginary_part(item) for item in value])
-    if isinstance(value, list):
-        return [imaginary_part(item) for item in value]
+    if isinstance(value, (tuple, list)):
+        return _of_items(imaginary_part, value)
     if isinstance(value, Parts):
         return value.im
     if value is None:

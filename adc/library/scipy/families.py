@@ -3,6 +3,9 @@
 The methods of each take a point or a probability, then its shape parameters.
 """
 
+# Each family narrows the `*shapes` of the methods that it overrides.
+# mypy: disable-error-code="misc"
+
 from __future__ import annotations
 
 import math

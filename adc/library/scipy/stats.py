@@ -1,4 +1,4 @@
-"""`scipy.stats`: location, scale, supports and frozen distributions, over the standard forms in `families`."""
+"""`scipy.stats`: location, scale, supports and freezing, over the standard forms in `families`."""
 
 from __future__ import annotations
 
