@@ -12,7 +12,7 @@ from typing import Any
 from adc.autodiff import custom, forward, loops
 from adc.autodiff.activity import active_values
 from adc.autodiff.rules import CALL, Rewriter
-from adc.autodiff.tape import Tapes
+from adc.autodiff.tape import Tapes, renamed
 from adc.errors import CompileError
 from adc.ir import control
 from adc.ir.builder import append, child_block, cursor, inside, named, parameter
@@ -222,7 +222,7 @@ class _Sweep:
         if replays and loops.only_sums(op, carried):
             backward.results[1 : len(params) + 1] = bars[: len(params)]
             # No trip changes the cotangents of the sums, so any order will do; this one can be fused.
-            outs = control.close_loop(*op.args[:2], step, inits, backward)
+            outs = control.close_loop(op.args[0], op.args[1], step, inits, backward)
         else:
             last = self.tapes.last_index(op, gate)
             inits += [] if replays else self.tapes.close_loop(op, backward, gate)
@@ -232,10 +232,13 @@ class _Sweep:
 
     def replay(self, op: Op, carried: list[int], captured: list[Var], bars: list[Var]) -> list[Atom]:
         """Run one trip again and sweep it at once, so that nothing is kept from one trip to the next."""
-        body = op.blocks[0]
+        body, copier = op.blocks[0], Rewriter(loops.without_checks)
+        # Under their own names, what the trip computes from these could be shared with code outside it.
+        originals, captured = captured, list(map(renamed, captured))
+        copier.bind(originals, captured)
         with inside(child_block()) as trip:
             totals = [_placeholder(init) for init in op.args[2:]]
-            trip.results = Rewriter(loops.without_checks).inline(body, [body.params[0], *totals])[1:]
+            trip.results = copier.inline(body, [body.params[0], *totals])[1:]
         params, results = [totals[k] for k in carried], [trip.results[k] for k in carried]
         tapes = Tapes(trip, replays=False)
         sweep = _Sweep(active_values(trip, [*params, *captured], results), tapes)

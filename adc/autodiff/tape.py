@@ -40,6 +40,13 @@ def _define(
     return out
 
 
+def renamed(var: Var) -> Var:
+    """The same value, which the builder cannot tell to be so until it is next copied."""
+    new = Var(var.type, var.name, cursor.block)
+    new.shape = var.shape
+    return _define(cursor.block, _ALIAS, [var], new)
+
+
 def _new_result(op: Op, type: Type, name: str = "") -> Var:
     out = Var(type, name, op.outs[0].block)
     out.op = op
@@ -128,7 +135,8 @@ class Tapes:
 
     def close_branch(self, op: Op, side: int, backward: Block) -> None:
         def export(var: Var) -> Op:
-            small = (shape := static_shape(var)) is not None and math.prod(shape) <= 4 * _SMALL_ARRAY
+            shape = None if var.type.is_list else static_shape(var)
+            small = shape is not None and math.prod(shape) <= 4 * _SMALL_ARRAY
             with inside(op.blocks[1 - side]) as other:
                 other.results.append(zeros(var.type, var.shape if small else (ZERO,) * var.type.rank))
             op.blocks[side].results.append(var)
