@@ -1,0 +1,260 @@
+"""The language of the random programs, as templates grouped by feature.
+
+A hole is `<kind>` for any expression, `<$kind>` for a variable, `<=kind>` for one that may be rebound, and
+`<+kind>` for a new one. A line `<block>`, `<loop>` or `<try>` is filled with statements. Every `vector` has
+N items and every `matrix` is N by N; a `short` has N - 1. No list is ever empty.
+"""
+
+PRELUDE = """\
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tests.fuzz.operators import forward, recomputed, reverse
+
+N = {size}
+LEVEL, LOG, STORE = 0.25, [0.5], np.array([0.1 * k - 0.2 for k in range(N)])
+
+
+class Point(NamedTuple):
+    p: float
+    q: float
+
+
+class Body:
+    def __init__(self, mass, at):
+        self.mass, self.at, self.trail = mass, at, [mass]
+
+    def push(self, force):
+        self.mass = math.sin(self.mass + force)
+        self.at[0] += 0.3 * self.mass
+        return self.mass
+
+
+"""
+
+# The parameters of the program `f`. It is differentiated in the first three.
+PARAMETERS = {"x": "float", "y": "float", "v": "vector", "n": "int", "w": "vector"}
+
+# A number that depends on everything in a variable of each kind.
+SUMMARIES = {
+    "float": "@",
+    "int": "0.1 * @",
+    "maybe": "(0.3 if @ is None else @)",
+    "pair": "@[0] - 0.6 * @[1]",
+    "point": "@.p - 0.6 * @.q",
+    "list": "0.3 * sum(@) + @[-1] + 0.1 * len(@)",
+    "rows": "0.3 * sum([sum(r) + r[-1] for r in @]) + @[0][0]",
+    "points": "0.3 * sum([e.p * e.q for e in @])",
+    "dict": "@['a'] - 0.6 * @['b']",
+    "vector": "0.3 * np.sum(@ * np.arange(N)) + @[0]",
+    "short": "0.3 * np.sum(@) + @[0]",
+    "matrix": "0.1 * np.sum(@ * np.arange(N)) + @[1, 0]",
+    "vectors": "0.3 * sum([e[0] + 0.5 * e[-1] for e in @])",
+    "body": "@.mass + 0.7 * @.at[0] + 0.3 * sum(@.trail)",
+    "bodies": "0.3 * sum([e.mass + e.at[0] for e in @])",
+    "function": "@(0.4)",
+    "stream": "next(@, 0.2)",
+}
+
+# For each feature and kind, the expressions. The first of a kind needs no variable of that kind.
+EXPRESSIONS = {
+    "core": {
+        "float": """<number> | (<float> + <float>) | (<float> - <float>) | (<float> * <$float>)
+            | math.sin(<float>) | math.sin(<float> * <float>) | math.cos(<float> + <$float>)
+            | math.tanh(<float>) | (<float> / (1.5 + <$float> ** 2)) | (<float> if <test> else <float>)
+            | max(<float>, <float>) | min(<float>, <number>) | abs(<float>) | (-<$float>)
+            | (0.2 * <int>) | math.sqrt(1.2 + <$float> ** 2)""",
+        "int": """<digit> | (<$int> + <digit>) | (<int> - <int>) | (<int> % 3) | (<int> // 2)
+            | (<int> * <$int> % 5) | (<int> if <test> else <int>) | min(<int>, <int>)
+            | int(2.7 * math.sin(<$float>) + 0.1)""",
+        "test": """<$float> > <number> | <float> < <number> | math.sin(5 * <$float>) > 0.1
+            | math.cos(7 * <$float>) > 0.1 | <$int> % 2 == 0 | <$int> < <int> | (<test> and <test>)
+            | (<test> or <test>) | (not <test>) | -0.51 < <$float> < <number>""",
+        "range": """range(n) | range(<digit>) | range(6) | range(<int> % 5) | range(1, n + 2, 2)
+            | range(n, -1, -1) | range(<int> % 4, 4) | range(5, <int> % 3, -2)""",
+        "vector": "v * <float>",
+    },
+    "records": {
+        "pair": "(<float>, <float>) | <$pair>[::-1] | (<pair> if <test> else <pair>)",
+        "point": "Point(<float>, <float>) | <$point>._replace(q=<float>) | Point(*<pair>)",
+        "maybe": "(<float> if <test> else None) | None | <float>",
+        "dict": """{'a': <float>, 'b': <float>} | dict(<$dict>) | (<dict> if <test> else <dict>)
+            | {key: math.sin(e) for key, e in <$dict>.items()}""",
+        "float": """<$pair>[<int> % 2] | <$point>.p | <$point>[1] | <$dict>['a'] | sum(<$dict>.values())
+            | <$dict>['a' if <test> else 'b'] | (<$maybe> or <float>)""",
+        "test": "<$maybe> is None | <$dict> is <$dict>",
+    },
+    "lists": {
+        "list": """[<float>, <float>] | [<float>] | [<float>] * (n + 1) | <$list>[:] | <$list>[::-1]
+            | [math.sin(e * <$float>) for e in <$list>] | <$list>[:3] + [<float>]
+            | [<float>] + [e for e in <$list> if e > <number>] | (<list> if <test> else <list>)""",
+        "float": """<$list>[0] | <$list>[-1] | <$list1>[<int> % len(<$list1>)] | math.sin(sum(<$list>))
+            | max(<$list>)""",
+        "int": "len(<$list>)",
+        "test": "len(<$list>) > 2 | <$list> is <$list> | any(e > <number> for e in <$list>)",
+    },
+    "nesting": {
+        "rows": """[[<float>], [<float>, <float>]] | [[<float>] * 2 for _ in range(n + 1)] | [<list>, <list>]
+            | [<list>] * 2 | <$rows>[:]""",
+        "points": "[Point(<float>, <float>)] | [Point(<$float>, 0.3 * e) for e in range(n + 1)]",
+        "list": "[<float>, <float>] | <$rows>[-1] | <$rows1>[<int> % len(<$rows1>)]",
+        "float": "<$rows>[0][-1] | <$rows1>[<int> % len(<$rows1>)][0] | <$points>[-1].q",
+    },
+    "arrays": {
+        "vector": """np.sin(<vector>) | np.zeros(N) | <$vector>.copy() | <$vector>[::-1] | <$vector>[:]
+            | <vector> * <float> | (<vector> + <vector>) | np.tanh(<vector> * <vector>)
+            | (<vector> if <test> else <vector>) | np.where(<$vector> > <number>, <vector>, <float>)
+            | np.cumsum(<vector>) * 0.3 | <$vector>[np.arange(N) * 2 % N]""",
+        "short": "<$vector>[1:] | <$vector>[:-1] | <$short>[::-1] | np.sin(<short>) | <short> * <float>",
+        "float": """<$vector>[<int> % N] | <$vector>[-1] | <$vector>[<int> % N] | <$short>[0]
+            | math.sin(np.sum(<vector>)) | math.sin(np.dot(<vector>, <vector>))""",
+        "test": "<$vector>[<int> % N] > <number>",
+    },
+    "matrices": {
+        "matrix": """(<$vector>[:, None] * <$vector>) | np.zeros((N, N)) | <$matrix>.T | <$matrix>[::-1]
+            | np.sin(<matrix> + <vector>) | np.tanh(<$matrix> @ <$matrix>) | <$matrix>.copy()""",
+        "vectors": "[<vector>] | [<vector>, <vector>] | [<$vector> * (0.3 * e) for e in range(n + 1)]",
+        "vector": """<$matrix>[<int> % N] | <$matrix>[:, <int> % N] | np.tanh(<$matrix> @ <$vector>)
+            | <$matrix>.sum(axis=0) * 0.3 | <$vectors>[-1] | <$vectors1>[<int> % len(<$vectors1>)]""",
+        "float": "<$matrix>[<int> % N, <int> % N] | <$matrix>[0][<int> % N] | <$vector>.reshape(N, 1)[1, 0]",
+    },
+    "objects": {
+        "body": """Body(<float>, <vector>) | (<body> if <test> else <body>) | <$bodies>[-1]
+            | <$bodies1>[<int> % len(<$bodies1>)]""",
+        "bodies": "[<body>] | [<body>, <body>] | [Body(0.2 * e, <$vector> * 0.5) for e in range(n + 1)]",
+        "float": "<$body>.mass | <$body>.push(<float>) | <$body>.trail[-1]",
+        "vector": "<$body>.at",
+        "test": "<$body> is <$body>",
+    },
+    "closures": {
+        "function": """math.sin | math.cos | (lambda e: math.sin(e * <$float>))
+            | (lambda e, c=<float>: math.tanh(e + c)) | (<function> if <test> else <function>)""",
+        "float": "<$function>(<float>) | <$function>(<float>)",
+    },
+    "generators": {
+        "stream": "(math.sin(e + <$float>) for e in <range>) | iter([<float>, <float>, <float>])",
+        "float": "next(<$stream>, <number>) | math.sin(sum(<stream>))",
+    },
+    "exceptions": {"float": "<risk>"},
+    "state": {"float": "LEVEL | LOG[-1] | STORE[<int> % N]", "vector": "STORE"},
+    "derivatives": {
+        "function": "(lambda e: math.sin(e * <$float>)) | (lambda e: e * <$float> * math.cos(e))",
+        "float": """forward(<function>, <float>, <float>) | reverse(<function>, <float>, <float>)
+            | reverse(lambda u: np.sum(np.sin(u * <$vector>)) * <$float>, <vector>, <vector>)""",
+    },
+}
+
+RISKS = """(1.0 / (<int> % 3)) | math.log(math.sin(<$float>) + 0.6) | <$list>[<int>] | <$vector>[<int>]
+    | <$pair>[<int>] | (<$maybe> * 0.5) | math.sqrt(<$float> + 0.43)"""
+
+# For each feature, the statements other than plain assignments, jumps and definitions.
+STATEMENTS = {
+    "core": [
+        "<=float> = <float>",
+        "<=float> += math.sin(<float>)",
+        "<=float> *= math.cos(<float>)",
+        "<=int> += 1",
+        "if <test>:\n    <block>",
+        "if <test>:\n    <block>\nelse:\n    <block>",
+        "if <test>:\n    <block>\nelif <test>:\n    <block>\nelse:\n    <block>",
+    ],
+    "loops": [
+        "for <+int> in <range>:\n    <loop>",
+        "for <+int> in <range>:\n    <loop>",
+        "for <+int1> in <range>:\n    <=float> += <float> * <+int1>",
+        "for <+int1> in <range>:\n    if <+int1> % 2:\n        <=float> -= <float1>\n<=float> += <float1>",
+        "for <+int> in <range>:\n    <loop>\nelse:\n    <block>",
+        "<+count1> = 0\nwhile <+count1> < 5 and <test>:\n    <+count1> += 1\n    <loop>",
+        "<+count1> = n\nwhile <+count1> > 0:\n    <+count1> -= 1\n    <loop>\nelse:\n    <block>",
+        "<+count1> = 0\nwhile True:\n    <+count1> += 1\n    if <+count1> > n:\n        break\n    <loop>",
+    ],
+    "records": [
+        "<=float>, <=float> = <pair>",
+        "<$dict>['a'] = <float>",
+        "<$dict>['a' if <test> else 'b'] += math.sin(<float>)",
+        "if <$maybe1> is not None:\n    <=float> += <$maybe1>",
+        "match <int> % 3:\n    case 0:\n        <block>\n    case 1 if <test>:\n        <block>",
+    ],
+    "lists": [
+        "<$list>.append(<float>)",
+        "<$list>.append(<float>)",
+        "<$list>.extend([<float>, <float>])",
+        "<$list>.insert(0, <float>)",
+        "<$list>.reverse()",
+        "<$list1>[<int> % len(<$list1>)] = <float>",
+        "<$list>[-1] *= math.cos(<float>)",
+        "if len(<$list1>) > 1:\n    <=float> = <$list1>.pop()",
+        "for <+float> in <$list>[:4]:\n    <loop>",
+        "for <+int>, <+float> in enumerate(<$list>):\n    <loop>",
+    ],
+    "nesting": [
+        "<$rows>.append(<list>)",
+        "<$rows>[-1].append(<float>)",
+        "<$rows1>[<int> % len(<$rows1>)][0] = <float>",
+        "<$rows1>[<int> % len(<$rows1>)] = <list>",
+        "<$points>.append(Point(<float>, <float>))",
+        "for <+list> in <$rows>:\n    <loop>",
+        "for <+float>, <+float> in <$points>:\n    <loop>",
+    ],
+    "arrays": [
+        "<$vector>[<int> % N] = <float>",
+        "<$vector>[<int> % N] += math.sin(<float>)",
+        "<$vector>[1:] = <short>",
+        "<$vector>[:-1] += <short>",
+        "<$vector>[::2] = <float>",
+        "<$vector>[:] = <vector>",
+        "<$vector>[: <int> % N] *= math.cos(<float>)",
+        "<$vector1>[<$vector1> > <number>] = <float>",
+        "<$vector1>[0], <$vector1>[-1] = <$vector1>[-1], <$vector1>[0]",
+        "<=vector> *= np.cos(<vector>)",
+        "<$short>[0] = <float>",
+        "<$short>[:] = <short>",
+        "for <+int1> in range(N):\n    <$vector>[<+int1>] += <$vector>[-<+int1>] * <float>",
+        "for <+int1> in range(1, N):\n    <$vector>[<+int1>] = math.sin(<$vector>[<+int1> - 1] + <float>)",
+        "for <+float> in <vector>:\n    <loop>",
+    ],
+    "matrices": [
+        "<$matrix>[<int> % N] = <vector>",
+        "<$matrix>[:, <int> % N] += np.sin(<vector>)",
+        "<$matrix>[<int> % N, <int> % N] = <float>",
+        "<$matrix>[1:, 1:] = <$matrix>[:-1, :-1]",
+        "<$vector>.reshape(1, N)[0, <int> % N] = <float>",
+        "<$vectors>.append(<vector>)",
+        "<$vectors1>[<int> % len(<$vectors1>)] = <vector>",
+        "<$vectors>[-1][0] = <float>",
+        "for <+vector> in <$matrix>[:3]:\n    <loop>",
+        "for <+vector> in <$vectors>:\n    <loop>",
+    ],
+    "objects": [
+        "<$body>.mass = <float>",
+        "<$body>.at = <vector>",
+        "<$body>.push(<float>)",
+        "<$body>.trail.append(<float>)",
+        "<$bodies>.append(<body>)",
+        "for <+body> in <$bodies>:\n    <loop>",
+    ],
+    "generators": [
+        "for <+float> in <stream>:\n    <loop>",
+        "for <+int>, <+float> in zip(<range>, <stream>):\n    <loop>",
+    ],
+    "exceptions": [
+        "try:\n    <try>\nexcept (ValueError, ZeroDivisionError, IndexError, TypeError):\n    <block>",
+        "try:\n    <try>\nexcept ValueError:\n    <block>\nexcept (ArithmeticError, LookupError):\n"
+        "    <block>\nelse:\n    <block>",
+        "try:\n    <block>\nfinally:\n    <block>",
+        "try:\n    <try>\nexcept Exception:\n    <block>\nfinally:\n    <block>",
+        "try:\n    <block>\n    if <test>:\n        raise KeyError(<float>)\n    <block>\n"
+        "except KeyError as error:\n    <=float> = error.args[0]",
+    ],
+    "state": [
+        "LEVEL = math.sin(LEVEL + <float>)",
+        "LOG.append(<float>)",
+        "STORE[<int> % N] = <float>",
+        "w[<int> % N] += math.sin(<float>)",
+        "print(<int>, <float>)",
+    ],
+}
+
+FEATURES = sorted({*EXPRESSIONS, *STATEMENTS, "jumps", "recursion"} - {"core"})

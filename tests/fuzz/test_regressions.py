@@ -1,0 +1,169 @@
+"""Small programs that adc once got wrong, or crashed on. Each is the body of `f(x, y, v, n, w)`."""
+
+from tests.fuzz.compare import Setting, compare
+from tests.fuzz.generator import Program
+
+
+def check(body, mode="reverse", size=3, **setting):
+    assert compare(Program(f"def f(x, y, v, n, w):{body}", size), Setting(mode, **setting)) is None
+
+
+def test_a_replayed_loop_shares_nothing_with_the_code_around_it():
+    check("""
+        t = 0.0
+        for k in range(n):
+            if k % 2:
+                t += math.sin(y) * k
+        return t + math.sin(y)
+        """)
+
+
+def test_a_view_passed_down_a_recursion_is_written():
+    check("""
+        def r(a, k):
+            if k <= 0:
+                return x
+            b = a[::-1]
+            r(b, k - 1)
+            b[1] = x
+        a = np.zeros(N)
+        r(a, n)
+        return a[1]
+        """)
+
+
+def test_a_list_is_saved_from_nested_branches():
+    check("""
+        points = [Point(y, 0.3 * e) for e in range(n + 1)]
+        if x > 0.5:
+            return y
+        if x > -0.648:
+            x += math.sin(sum([e.p * e.q for e in points]))
+        return x * sum([e.p * e.q for e in points])
+        """)
+
+
+def test_a_recursion_keeps_its_argument_in_a_list():
+    check("""
+        def r(items, a, k):
+            if k <= 0:
+                return
+            items.append(a)
+            r(items, a, k - 1)
+        a, items = v * x, []
+        r(items, a, n)
+        a[0] = y
+        return items[0][0]
+        """)
+
+
+def test_a_recursion_may_return_its_argument():
+    check("""
+        def r(a, k):
+            if k <= 0:
+                return a
+            b = r(a, k - 1)
+            return b if k < 4 else b * 2.0
+        a = v * x
+        b = r(a, n)
+        a[0] = y
+        return b[0]
+        """)
+
+
+def test_a_recursion_returns_a_view_of_its_argument():
+    check("""
+        def r(a, k):
+            return a if k <= 0 else r(a[::-1], k - 1)
+        b = r(v, n)
+        v[0] = x * y
+        return b[0] + 2 * b[-1]
+        """)
+
+
+def test_a_recursion_makes_an_object_at_each_level():
+    check("""
+        def r(b, k):
+            if k <= 0:
+                return b
+            c = Body(b.mass * x, b.at)
+            return r(c, k - 1)
+        b = Body(y, v * x)
+        c = r(b, n)
+        c.push(x)
+        return b.at[0] * c.mass
+        """)
+
+
+def test_finally_runs_when_a_recursion_raises():
+    check("""
+        def r(k):
+            if k <= 0:
+                return math.sqrt(x)
+            return r(k - 1) * y
+        try:
+            return r(n)
+        finally:
+            print(n, x)
+        """)
+
+
+def test_a_recursion_catches_what_its_own_calls_raise():
+    check("""
+        def r(k):
+            if k <= 0:
+                return math.sqrt(x)
+            try:
+                return r(k - 1) * y
+            except ValueError:
+                return x * x
+        return r(n)
+        """)
+
+
+def test_an_exception_is_caught_outside_a_derivative():
+    check("""
+        def g(a):
+            w[0] = a[0] * x
+            return np.sin(a) * math.sqrt(x * a[1] + 0.05)
+        try:
+            return forward(lambda a: np.sum(g(a)), v, v) + reverse(lambda a: g(a)[n], v, v)
+        except (ValueError, IndexError):
+            return w[0] * y
+        finally:
+            print(n, x)
+        """)
+
+
+def test_a_recursion_keeps_the_pools_of_its_caller():
+    check("""
+        def r(k):
+            rows = [[x] for _ in range(k + n)]
+            rows[0].append(y * k)
+            return rows[0][-1] + (r(k - 1) if k > 0 else 0.0) + rows[1][0]
+        bodies = [Body(x * e, v * y) for e in range(n)]
+        bodies[1].mass = x * y
+        def q(k):
+            mine = [Body(y * e, v * x) for e in range(n + k)]
+            mine[0].mass = y * y
+            return mine[0].mass + mine[1].at[0] + (q(k - 1) if k > 0 else 0.0)
+        return r(n) + q(n) + bodies[1].mass + bodies[0].at[1]
+        """)
+
+
+def test_a_method_of_one_of_two_lists():
+    check("""
+        a, b = [x], [y, x]
+        (a if x > 0 else b if y > 0 else [y]).append(x * y)
+        return sum(a) + 2 * sum(b)
+        """)
+
+
+def test_a_view_of_one_of_two_dicts():
+    check("""
+        d = {"a": x, "b": y}
+        for _ in range(2):
+            d = {key: e * y for key, e in d.items()} if x > 0 else d
+        d["a"] += x
+        return sum(d.values())
+        """)
