@@ -104,7 +104,7 @@ def _regular_cofactors(a: Atom) -> Atom:
 
 def _interpolated_cofactors(a: Atom) -> Atom:
     """With `shift` of rank r, those of a + t * shift have degree r in t. Chebyshev nodes avoid t = 0."""
-    u, s, vh, _ = SVD(STOP_GRADIENT(a), full=False, separate=False)
+    u, s, vh, _ = SVD(STOP_GRADIENT(a), full=False, separate=False, driver=None)
     missing = s <= as_column(sum_last(s)) * _tolerance(a)
     least = MIN(SELECT(missing, math.inf, s), axes=(s.type.ndim - 1,))
     amounts = SELECT(missing, as_column(SELECT(least < math.inf, least, 1)), 0)

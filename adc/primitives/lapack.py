@@ -110,7 +110,7 @@ def scipy_eigh(a, upper, name, subset):
     return values, vectors
 
 
-def eigh(a, upper, separate, driver=None):
+def eigh(a, upper=False, separate=False, driver=None):
     """Also whether it failed to converge."""
     try:
         values, vectors = (
@@ -121,11 +121,17 @@ def eigh(a, upper, separate, driver=None):
     return separated(values) if separate else values, vectors, False
 
 
-def svd(a, full, separate):
+def scipy_svd(a, full, name):
+    import scipy.linalg
+
+    return scipy.linalg.svd(a, full, check_finite=False, lapack_driver=name)
+
+
+def svd(a, full=False, separate=False, driver=None):
     """Also whether it failed to converge."""
     try:
-        (u, s, vh), failed = np.linalg.svd(a, full), False
-    except np.linalg.LinAlgError:
+        (u, s, vh), failed = scipy_svd(a, full, driver) if driver else np.linalg.svd(a, full), False
+    except ValueError:
         (u, s, vh), failed = np.linalg.svd(np.zeros_like(a), full), True
     return u, -separated(-s) if separate else s, vh, failed
 

@@ -46,6 +46,10 @@ def _reciprocal(gaps: Atom, values: Atom) -> Atom:
     return SELECT(ABS(gaps) <= as_matrix(noise(values)), 0, 1 / gaps)
 
 
+def _spell(a: Atom, **attrs: Any) -> str:
+    return "{1}({0}" + "".join(f", {name}={value!r}" for name, value in attrs.items() if value) + ")"
+
+
 def _jvp_eigh(
     results: Sequence[Atom], tangents: Tangents, a: Atom, upper: bool, **attrs: Any
 ) -> list[Atom | None]:
@@ -55,16 +59,12 @@ def _jvp_eigh(
     return [sum_last(swap_last(SCALE(vectors, moved))), chain(vectors, turns), None]
 
 
-def _spell_eigh(a: Atom, upper: bool, separate: bool, driver: Any) -> str:
-    return f"{{1}}({{0}}, {upper=}, {separate=}" + (f", {driver=})" if driver else ")")
-
-
 # Of one triangle: the eigenvalues, the eigenvectors, and whether it failed. The signs of the vectors are
 # NumPy's, unless `driver` names a routine of SciPy's and the range of them, if any, that was asked of it.
 EIGH = Primitive(
     "eigh",
     lambda a, **attrs: [shaped_like(a, a.shape[:-1]), shaped_like(a, a.shape), (BOOL, ())],
-    _spell_eigh,
+    _spell,
     helper=lapack.eigh,
     pruned=lambda used, **attrs: attrs | {"separate": attrs["separate"] and used[0] and used[1]},
     jvp=_jvp_eigh,
@@ -80,7 +80,7 @@ def _completed(basis: Atom, d_leading: Atom) -> Atom:
     return with_corner(chain(-leading, chain(swap_last(d_leading), basis)), d_leading)
 
 
-def _infer_svd(a: Atom, full: bool, separate: bool) -> list[Inferred]:
+def _infer_svd(a: Atom, full: bool, **attrs: Any) -> list[Inferred]:
     *batch, rows, columns = a.shape
     k = MINIMUM(rows, columns)
     shapes = (rows, rows if full else k), (k,), (columns if full else k, columns)
@@ -107,11 +107,11 @@ def _jvp_svd(results: Sequence[Atom], tangents: Tangents, a: Atom, **attrs: Any)
     return [_completed(left, du), diagonal(change), swap_last(_completed(right, dv)), None]
 
 
-# u, s, vh, and whether it failed.
+# u, s, vh, and whether it failed. `driver`, if any, names a routine of SciPy's, whose signs may differ.
 SVD = Primitive(
     "svd",
     _infer_svd,
-    lambda a, full, separate: f"{{1}}({{0}}, {full=}, {separate=})",
+    _spell,
     helper=lapack.svd,
     pruned=lambda used, **attrs: attrs | {"separate": attrs["separate"] and used[1] and (used[0] or used[2])},
     jvp=_jvp_svd,

@@ -52,8 +52,8 @@ case(lambda k, w: (np.bincount(k), np.bincount(k, w, minlength=7)), np.array([3,
 case(
     lambda a, w: (
         np.histogram(a, 3),
-        np.histogram(a, [-0.5, 0, 0.7], weights=w, density=True),
-        np.histogram(a, 2, (0, 1)),
+        np.histogram(a, [-0.5, 0, 0.7], weights=w),
+        np.histogram(a.astype(float), 2, (0, 1), True),
     ),
     floats(9),
     floats(9, low=0.1, seed=1),

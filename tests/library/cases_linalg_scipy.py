@@ -31,7 +31,7 @@ case(
         la.solve(a, b, transposed=True),
         la.solve(a, b, assume_a="sym"),
         la.inv(a),
-        la.det(a),
+        la.det(a).astype(a.dtype),
         la.lu(a),
     ),
     regular(2),
@@ -52,7 +52,7 @@ case(lambda a: (la.qr(a, mode="economic"), la.qr(a[:4]), la.norm(a), la.norm(a[0
 case(lambda a, b: (la.pinv(a), la.lstsq(a, b)), TALL, floats(5))
 case(lambda a: la.expm(a), floats(2, 2, 2) * [[[0]], [[1]]] + [[[0, 0], [0, 0]], [[0, 9], [-9, 0]]])
 case(lambda a: la.sqrtm(a), definite(2))
-case(lambda a: la.logm(a), definite(2), order=1)
+case(lambda a: la.logm(a).astype(a.dtype), definite(2), order=1)
 case(
     lambda a, v: (
         la.block_diag(a, v, 2),

@@ -51,12 +51,15 @@ def eigenpairs_in_parts(m: Machine, a: Value) -> Value:
     return tuple(arrays.new(m, part) for part in parts)
 
 
+_eig_result = intrinsic(lambda m, values, vectors: RESULTS.EigResult(values, vectors))
+
+
 @implements(np.linalg.eig)
 def eig(a: Any) -> Any:
     values, imaginary_values, vectors, imaginary_vectors = eigenpairs_in_parts(a)
     if np.any(imaginary_values):
-        return RESULTS.EigResult(values + 1j * imaginary_values, vectors + 1j * imaginary_vectors)
-    return RESULTS.EigResult(values, vectors)
+        return _eig_result(values + 1j * imaginary_values, vectors + 1j * imaginary_vectors)
+    return _eig_result(values, vectors)
 
 
 @implements(np.linalg.eigvals)
@@ -66,10 +69,10 @@ def eigvals(a: Any) -> Any:
 
 
 @intrinsic
-def _svd(m: Machine, a: Value, full: bool) -> Value:
+def singular_triplets(m: Machine, a: Value, full: bool, driver: str | None = None) -> Value:
     data = matrices(m, *floats(m, a))
     full = full and data.shape[-1] != data.shape[-2]
-    *parts, failed = SVD(data, full=full, separate=m.operators_open > 0)
+    *parts, failed = SVD(data, full=full, separate=m.operators_open > 0, driver=driver)
     exceptions.check(m, failed, LinAlgError, "SVD did not converge")
     return RESULTS.SVDResult(*[arrays.new(m, part) for part in parts])
 
@@ -84,7 +87,7 @@ def _hermitian_svd(a: Any) -> Any:
 @implements(np.linalg.svd)
 def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
     full, vectors = known((full_matrices, compute_uv), "this option")
-    parts = _hermitian_svd(a) if hermitian else _svd(a, bool(full and vectors))
+    parts = _hermitian_svd(a) if hermitian else singular_triplets(a, bool(full and vectors))
     return parts if vectors else parts[1]
 
 
@@ -119,7 +122,7 @@ def _d_pseudoinverse(p: Atom, da: Atom, a: Atom) -> Atom:
 
 @differentiated_by(_d_pseudoinverse)
 def _pseudoinverse(a: Atom, kept: Atom) -> Atom:
-    u, s, vh, _ = SVD(a, full=False, separate=False)
+    u, s, vh, _ = SVD(a, full=False, separate=False, driver=None)
     weights = SELECT(SHAPED(kept, *s.shape), 1 / s, 0)
     return MATMUL(swap_last(vh) * as_row(weights), swap_last(u), chain=False)
 
@@ -129,18 +132,16 @@ def _inverted(m: Machine, a: Value, kept: Value) -> Value:
     return arrays.new(m, _pseudoinverse(*floats(m, a), operands.data(m, kept)))
 
 
-def truncated_inverse(a: Any, relative: Any, absolute: Any = 0.0) -> tuple[Any, Any]:
+def truncated_inverse(a: Any, relative: Any, absolute: Any = None) -> tuple[Any, Any]:
     """The pseudoinverse without the singular values that are up to a tolerance, and the rank that is left."""
     s = np.linalg.svdvals(constant(a))
-    kept = s > np.asarray(absolute)[..., None] + np.asarray(relative)[..., None] * s[..., :1]
-    a = np.asarray(a, s.dtype)
+    limit = np.asarray(rounding(a) if relative is None else relative)[..., None] * s[..., :1]
+    a, kept = np.asarray(a, s.dtype), s > (limit if absolute is None else absolute + limit)
     # The rule is for a matrix of exactly that rank, so what is cut off, if more than rounding, is taken away.
-    if not (
-        is_known(relative) and is_known(absolute) and np.ndim(relative) == 0 and relative + absolute < 1e-14
-    ):
-        if np.any(~kept & (s > 100 * precision(s) * s[..., :1])):
-            u, values, vh = np.linalg.svd(a, False)
-            a = a - (u * np.where(kept, 0, values)[..., None, :]) @ vh
+    tiny = relative is None or isinstance(relative, float) and is_known(relative) and relative < 1e-14
+    if not (tiny and absolute is None) and np.any(~kept & (s > 100 * precision(s) * s[..., :1])):
+        u, values, vh = np.linalg.svd(a, False)
+        a = a - (u * np.where(kept, 0, values)[..., None, :]) @ vh
     return _inverted(a, kept), np.sum(kept, -1)
 
 
@@ -161,7 +162,7 @@ def symmetric(a: Any, lower: bool = True) -> Any:
 def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = MISSING) -> Any:
     a = np.asarray(a)
     if rcond is None:
-        rcond = 1e-15 if rtol is MISSING else rounding(a) if rtol is None else rtol
+        rcond = 1e-15 if rtol is MISSING else rtol
     elif rtol is not MISSING:
         raise ValueError("`rtol` and `rcond` can't be both set.")
     return truncated_inverse(symmetric(a) if hermitian else a, rcond)[0]
@@ -176,7 +177,7 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
         raise LinAlgError("Incompatible dimensions")
     dtype = np.float32 if a.dtype == b.dtype == np.float32 else np.float64
     a, b, (rows, columns) = a.astype(dtype), b.astype(dtype), a.shape
-    tolerance = rounding(a) if rcond is None else rcond if 0 < rcond < 1 else precision(a) / 2
+    tolerance = rcond if rcond is None or 0 < rcond < 1 else precision(a) / 2
     inverse, rank = truncated_inverse(a, tolerance)
     x = inverse @ b
     squares = np.reshape(np.sum((b - a @ x) ** 2, 0), -1)

@@ -111,11 +111,10 @@ def polyfit(
     x, y, order = np.asarray(x) * 1.0, np.asarray(y) * 1.0, int(deg) + 1
     if order < 1:
         raise ValueError("expected deg >= 0")
-    rcond = x.dtype.type(len(x) * precision(x)) if rcond is None else rcond
     basis = np.vander(x, order)
     coefficients, squares, rank, s = fit(basis, y, w, rcond)
     if full:
-        return coefficients, squares, rank, s, rcond
+        return coefficients, squares, rank, s, x.dtype.type(len(x) * precision(x)) if rcond is None else rcond
     if not cov:
         return coefficients
     weighted = basis if w is None else basis * np.asarray(w)[:, None]

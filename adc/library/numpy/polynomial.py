@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy import polynomial
 
-from adc.library.numpy.linalg_spectral import precision
 from adc.library.numpy.poly1d import fit
 from adc.specializer.registry import implements
 
@@ -61,7 +60,6 @@ def _register(module: Any, prefix: str, recurrence: Any) -> None:
             raise TypeError("expected 1D vector for x")
         chosen = _basis(recurrence, x, deg if np.ndim(deg) == 0 else np.max(deg))
         degrees = slice(None) if np.ndim(deg) == 0 else np.sort(deg)
-        rcond = len(x) * precision(chosen) if rcond is None else rcond
         found = fit(chosen[:, degrees], np.asarray(y) * 1.0, w, rcond)[0]
         coefficients = np.zeros(chosen.shape[1:] + found.shape[1:], found.dtype)
         coefficients[degrees] = found

@@ -286,12 +286,16 @@ def eig(a: Any, *, overwrite_a: bool = False, check_finite: bool = True) -> Any:
 def svd(
     a: Any,
     full_matrices: bool = True,
-    compute_uv: Any = True,
+    compute_uv: bool = True,
     overwrite_a: bool = False,
     check_finite: bool = True,
+    lapack_driver: str = "gesdd",
 ) -> Any:
-    parts = np.linalg.svd(_checked(a, check_finite), full_matrices, compute_uv)
-    return tuple(parts) if compute_uv else parts
+    if lapack_driver not in ("gesdd", "gesvd"):
+        raise ValueError(f'lapack_driver must be "gesdd" or "gesvd", not "{lapack_driver}"')
+    full, vectors = known((full_matrices, compute_uv), "this option")
+    parts = spectral.singular_triplets(_checked(a, check_finite), bool(full and vectors), lapack_driver)
+    return tuple(parts) if vectors else parts[1]
 
 
 @implements(linalg.svdvals)
@@ -321,8 +325,7 @@ def pinv(
     a: Any, *, atol: Any = None, rtol: Any = None, return_rank: bool = False, check_finite: bool = True
 ) -> Any:
     a = _checked(a, check_finite)
-    atol, rtol = 0.0 if atol is None else atol, spectral.rounding(a) if rtol is None else rtol
-    if atol < 0 or rtol < 0:
+    if atol is not None and atol < 0 or rtol is not None and rtol < 0:
         raise ValueError("atol and rtol values must be positive.")
     inverse, rank = spectral.truncated_inverse(a, rtol, atol)
     return (inverse, rank) if return_rank else inverse

@@ -83,12 +83,12 @@ def sqrtm(A: Any) -> Any:
 
 @implements(linalg.logm)
 def logm(A: Any) -> Any:
-    a, identity = _with_identity(A)
+    a, identity = _with_identity(np.asarray(A, float))
     power = 1.0
     while np.any(_size(a - identity) > _LOG_REACH):
         a, power = sqrtm(a), 2 * power
     x = (a - identity)[..., None, :, :]
-    nodes, weights = (((each[:, None, None]) / 2).astype(a.dtype) for each in (_NODES + 1, _WEIGHTS))
+    nodes, weights = (_NODES[:, None, None] + 1) / 2, _WEIGHTS[:, None, None] / 2
     return power * np.sum(weights * np.linalg.solve(identity + nodes * x, x), -3)
 
 
