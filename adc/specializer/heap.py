@@ -46,6 +46,7 @@ class Table(Abstract):
     cls: type
     entries: dict[Hashable, tuple[Value, Value]]
     factory: Value = None  # of a defaultdict
+    site: Hashable = None  # where it was made, if that could make an open table instead (see `tables`)
 
     def key(self) -> Hashable:
         return Table, self.cls, tuple(self.entries)
@@ -54,7 +55,7 @@ class Table(Abstract):
         return self.factory, *self.entries.values()
 
     def rebuild(self, parts: Sequence[Value]) -> Table:
-        return Table(self.cls, dict(zip(self.entries, parts[1:])), parts[0])
+        return Table(self.cls, dict(zip(self.entries, parts[1:])), parts[0], self.site)
 
 
 @dataclass(frozen=True, eq=False, slots=True)

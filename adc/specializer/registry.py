@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import sys
 import types
 from collections.abc import Callable
@@ -108,6 +109,12 @@ def is_foreign(module: str | None) -> bool:
     )
 
 
+def is_foreign_class(cls: type) -> bool:
+    """A class that `exec` defines in a namespace with no name says that it is one of the builtins."""
+    from_exec = cls.__module__ == "builtins" and "__module__" in vars(cls) and not hasattr(builtins, cls.__name__)
+    return is_foreign(cls.__module__) and not (from_exec and (cls.__dictoffset__ or "__slots__" in vars(cls)))
+
+
 def is_library(module: str | None) -> bool:
     return (module or "").partition(".")[0] == "adc"
 
@@ -122,7 +129,7 @@ def is_plain_class(cls: type) -> bool:
     return all(
         base is types.SimpleNamespace
         or in_python(base)
-        and not is_foreign(base.__module__)
+        and not is_foreign_class(base)
         and not base.__module__.startswith("_")
         or base.__module__ == "__main__"
         for base in own

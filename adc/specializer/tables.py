@@ -1,11 +1,15 @@
-"""The keys of dicts and sets, which have to be known."""
+"""The keys of dicts and sets. They are known, unless that fails: then the table is made again as an open
+one, which the library searches at run time."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
+from adc.errors import CompileError
+from adc.specializer import calls
 from adc.specializer.heap import Instance, Table
 from adc.specializer.knowledge import known
 from adc.specializer.values import Abstract, Choice, Function, Ref, Scalar, Value
@@ -29,9 +33,15 @@ def hashable(m: Machine, key: Value) -> Hashable:
     content = m.content(key)
     if type(content) is Table and content.cls is frozenset:
         return frozenset(content.entries)
+    if type(content) is Instance and hasattr(content.cls, "stands_for") and hasattr(content.cls, "hashable"):
+        return content.cls.hashable(m, **content.attributes)
     if type(content) is Instance and content.cls.__eq__ is object.__eq__:
         return Ref(key.address)  # type: ignore[attr-defined]
-    if type(content) is Instance and dataclasses.is_dataclass(content.cls) and content.cls.__hash__:
+    if (
+        type(content) is Instance
+        and dataclasses.is_dataclass(content.cls)
+        and content.cls.__hash__ is not None
+    ):
         names = [field.name for field in dataclasses.fields(content.cls) if field.compare]
         return content.cls, *[hashable(m, m.outside.attribute(content, name)) for name in names]
     raise m.error(
@@ -42,3 +52,26 @@ def hashable(m: Machine, key: Value) -> Hashable:
 
 def of(m: Machine, cls: type, items: Iterable[tuple[Value, Value]], factory: Value = None) -> Table:
     return Table(cls, {hashable(m, key): (key, value) for key, value in items}, factory)
+
+
+def open_table(cls: type, items: tuple[tuple[Value, Value], ...], factory: Value) -> Value:
+    """Only ever compiled: the library has its version."""
+
+
+def new(
+    m: Machine, cls: type, items: Iterable[tuple[Value, Value]], factory: Value = None, node: Any = None
+) -> Value:
+    site = m.site(node or m.node)
+    if site in m.knowledge.open_tables:
+        return calls.call(m, open_table, cls, tuple(items), factory)
+    with opening_on_failure(m, site):
+        return m.allocate(dataclasses.replace(of(m, cls, items, factory), site=site))
+
+
+@contextmanager
+def opening_on_failure(m: Machine, site: Hashable) -> Iterator[None]:
+    try:
+        yield
+    except CompileError:
+        m.tables_to_open.add(site)
+        raise

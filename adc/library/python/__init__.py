@@ -1,3 +1,23 @@
 """Python's builtins and standard library."""
 
-from adc.library.python import builtins, dicts, iterators, math, records, sequences  # noqa: F401
+from adc.library.python import (  # noqa: F401
+    builtins,
+    caches,
+    collections,
+    contexts,
+    copy,
+    dicts,
+    enums,
+    functools,
+    integers,
+    iterators,
+    itertools,
+    math,
+    open_tables,
+    records,
+    sequences,
+    sets,
+    sorting,
+    system,
+    views,
+)

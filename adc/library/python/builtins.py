@@ -105,8 +105,12 @@ def divmod_(a: Any, b: Any) -> Any:
 
 
 @implements(pow)
-def pow_(base: Any, exp: Any) -> Any:
-    return base**exp
+def pow_(base: Any, exp: Any, mod: Any = None) -> Any:
+    return base**exp if mod is None else int(_modular_power(base, exp, mod))
+
+
+# Its products need 128 bits, so Python computes it.
+_modular_power = intrinsic(lambda m, *operands: host.call(m, pow, operands, {}))
 
 
 @implements(range)
@@ -282,6 +286,8 @@ def _import_builtin(m: Machine, value: Any, read: Any) -> Value:
 def _method_of(m: Machine, method: Any, read: Any) -> Value:
     """A method of an object that the library has a version of, such as a list or a ufunc."""
     owner = method.__self__
+    if isinstance(owner, type) and (owner, method.__name__) in MEMBERS:
+        return objects.get_attribute(m, read("__self__"), read("__name__"))
     if isinstance(owner, type | types.ModuleType) or not any(
         (c, method.__name__) in MEMBERS for c in type(owner).__mro__[:-1]
     ):

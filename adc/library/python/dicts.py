@@ -1,62 +1,110 @@
-"""Dicts, whose keys are known."""
+"""Dicts. Their methods are written over `find`, `put` and `drop`, which also serve open tables."""
 
 from __future__ import annotations
 
 from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from adc.ir.nodes import Const
 from adc.library.staging import MISSING
-from adc.specializer import knowledge, operators, paths, tables
+from adc.specializer import calls, exceptions, knowledge, objects, operators, paths, tables
 from adc.specializer.heap import Table
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic, member, raw_intrinsic
 from adc.specializer.values import Marker, Scalar, Value, is_number
 
-_ABSENT: Any = Marker("<no such key>")
+ABSENT: Any = Marker("<no such key>")
+_NEW_KEY = "compiled code cannot add a key that depends on the data to a dict from outside; set it beforehand"
 TABLES = (dict, set, frozenset)
 
 
 @intrinsic
 def new_table(m: Machine, cls: type, factory: Value = None) -> Value:
-    return m.allocate(Table(cls, {}, factory))
+    return tables.new(m, cls, (), factory)
+
+
+def is_open(m: Machine, table: Value) -> bool:
+    return type(m.load(table)) is not Table
+
+
+def _ask(m: Machine, table: Value, method: str, *args: Value) -> Value:
+    return calls.call(m, objects.get_attribute(m, table, method), *args)
+
+
+def _hashed(m: Machine, table: Value, key: Value) -> Hashable:
+    with tables.opening_on_failure(m, m.load(table).site):
+        return tables.hashable(m, key)
 
 
 @intrinsic
 def find(m: Machine, table: Value, key: Value) -> Value:
-    """The value at a key, or _ABSENT."""
-    entries = m.load(table).entries
-    if type(key) is not Scalar:
-        return entries.get(tables.hashable(m, key), (key, _ABSENT))[1]
-    knowledge.try_to_know(m, [key.atom], 64)
+    """The value at a key, or ABSENT."""
+    if is_open(m, table):
+        return _ask(m, table, "_find", key)
+    numbers = [each.atom for each in (key if isinstance(key, tuple) else (key,)) if _depends_on_data(each)]
+    if not numbers:
+        return m.load(table).entries.get(_hashed(m, table, key), (key, ABSENT))[1]
+    knowledge.try_to_know(m, numbers, 64)
 
     def each_in_turn(end: paths.Target) -> Value:
-        for candidate, value in entries.values():
-            if is_number(candidate):
-                paths.leave_if(
-                    m,
-                    operators.truth(m, operators.binary(m, "eq", key, candidate)),
-                    lambda: paths.park(m, end, value),
-                )  # noqa: B023
-        return _ABSENT
+        _match_key(m, table, key, lambda _, value: paths.park(m, end, value))
+        return ABSENT
 
     return paths.converge(m, each_in_turn)
+
+
+def _depends_on_data(key: Value) -> bool:
+    return type(key) is Scalar and not isinstance(key.atom, Const)
+
+
+def _match_key(m: Machine, table: Value, key: Value, leave: Callable[[Value, Value], Any]) -> None:
+    """Compare with each key in turn, and leave at the entry that matches."""
+    for entry in m.load(table).entries.values():
+        if isinstance(entry[0], tuple) if isinstance(key, tuple) else is_number(entry[0]):
+            matches = operators.truth(m, operators.binary(m, "eq", key, entry[0]))
+            paths.leave_if(m, matches, partial(leave, *entry))
 
 
 @member(dict, "__setitem__")
 @raw_intrinsic
 def put(m: Machine, table: Value, key: Value, value: Value) -> None:
-    def with_key(key: Value) -> None:
-        content, hashed = m.load(table), tables.hashable(m, key)
+    if is_open(m, table):
+        return _ask(m, table, "_put", key, value)
+
+    def with_key(key: Value) -> Value:
+        content, hashed = m.load(table), _hashed(m, table, key)
         entry = content.entries.get(hashed, (key,))[0], value
         m.store(table, replace(content, entries={**content.entries, hashed: entry}))
 
-    paths.cases(m, with_key, key)
+    def at_each_key(end: paths.Target, key: Value) -> None:
+        _match_key(m, table, key, lambda known_key, _: paths.park(m, end, with_key(known_key)))
+        exceptions.fail(m, RuntimeError, _NEW_KEY)
+
+    def with_any_key(key: Value) -> None:
+        content = m.load(table)
+        # A dict from outside cannot be made an open one, but the key may well be among those it has.
+        if (
+            _depends_on_data(key)
+            and content.site is None
+            and content.entries
+            and issubclass(content.cls, dict)
+        ):
+            knowledge.try_to_know(m, [key.atom])
+            paths.converge(m, lambda end: at_each_key(end, key))
+        else:
+            with_key(key)
+
+    paths.cases(m, with_any_key, key)
 
 
 @intrinsic
 def drop(m: Machine, table: Value, key: Value) -> None:
-    content, hashed = m.load(table), tables.hashable(m, key)
+    if is_open(m, table):
+        return _ask(m, table, "_drop", key)
+    content, hashed = m.load(table), _hashed(m, table, key)
     m.store(
         table, replace(content, entries={k: entry for k, entry in content.entries.items() if k != hashed})
     )
@@ -65,29 +113,25 @@ def drop(m: Machine, table: Value, key: Value) -> None:
 member(TABLES, "__len__")(intrinsic(lambda m, table: len(m.load(table).entries)))
 member(TABLES, "copy")(intrinsic(lambda m, table: m.allocate(m.load(table))))
 member((dict, set), "clear")(intrinsic(lambda m, table: m.store(table, replace(m.load(table), entries={}))))
-member(dict, "items")(intrinsic(lambda m, table: tuple(m.load(table).entries.values())))
-member(dict, "values")(
-    intrinsic(lambda m, table: tuple(value for _, value in m.load(table).entries.values()))
-)
-member(dict, "keys")(intrinsic(lambda m, table: tuple(key for key, _ in m.load(table).entries.values())))
+member(dict, "__reversed__")(lambda table: reversed(list(table)))
 member(defaultdict, "default_factory")(property(intrinsic(lambda m, table: m.load(table).factory)))
 
 
 @member(TABLES, "__contains__")
 def _contains(table: Any, key: Any) -> bool:
-    return find(table, key) is not _ABSENT
+    return find(table, key) is not ABSENT
 
 
 @member(dict, "get")
 def _get(table: Any, key: Any, default: Any = None) -> Any:
     value = find(table, key)
-    return default if value is _ABSENT else value
+    return default if value is ABSENT else value
 
 
 @member(dict, "__getitem__")
 def _item(table: Any, key: Any) -> Any:
     value = find(table, key)
-    if value is not _ABSENT:
+    if value is not ABSENT:
         return value
     if not isinstance(table, defaultdict) or table.default_factory is None:
         raise KeyError(key)
@@ -119,22 +163,47 @@ def _delete(table: Any, key: Any) -> None:
 def _pop_item(table: Any) -> Any:
     if not table:
         raise KeyError("popitem(): dictionary is empty")
-    key = tuple(table)[-1]
+    key = list(table)[-1]
     return key, table.pop(key)
 
 
-@member(dict, "update", "__ior__")
+@intrinsic
+def _updated_at_once(m: Machine, table: Value, other: Value) -> bool:
+    given = m.content(other)
+    if is_open(m, table) or type(given) is not Table or not issubclass(given.cls, dict):
+        return False
+    content = m.load(table)
+    added = {h: (content.entries.get(h, entry)[0], entry[1]) for h, entry in given.entries.items()}
+    if added:
+        m.store(table, replace(content, entries={**content.entries, **added}))
+    return True
+
+
+@member(dict, "__ior__")
 def _update(table: Any, other: Any = (), /, **more: Any) -> Any:
-    for key, value in other.items() if hasattr(other, "keys") else other:
-        table[key] = value
-    for key, value in more.items():
-        table[key] = value
+    if not _updated_at_once(table, other):
+        for key, value in ((key, other[key]) for key in other.keys()) if hasattr(other, "keys") else other:
+            table[key] = value
+    for name in more:
+        table[name] = more[name]
     return table
+
+
+@member(dict, "update")
+def _update_only(table: Any, other: Any = (), /, **more: Any) -> None:
+    _update(table, other, **more)
 
 
 @member(dict, "__or__")
 def _union(table: Any, other: Any) -> Any:
-    return _update(table.copy(), other)
+    return _update(table.copy(), other) if isinstance(other, dict) else NotImplemented
+
+
+def _from_keys(cls: Any, keys: Any, value: Any = None, /) -> Any:
+    return _update(cls(), {key: value for key in keys})
+
+
+member(dict, "fromkeys")(classmethod(_from_keys))
 
 
 @implements(dict)

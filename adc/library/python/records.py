@@ -1,15 +1,18 @@
-"""The methods that Python generates for dataclasses and named tuples, which have no source."""
+"""Dataclasses, named tuples and namespaces. The methods that Python generates for them have no source."""
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import operator
+from types import SimpleNamespace
 from typing import Any
 
 from adc.specializer import calls, exceptions, objects
+from adc.specializer.heap import Instance
 from adc.specializer.machine import Machine
 from adc.specializer.objects import Generated
-from adc.specializer.registry import implements, intrinsic, member, raw_intrinsic
+from adc.specializer.registry import MEMBERS, implements, imports, intrinsic, member, raw_intrinsic
 from adc.specializer.values import Value
 
 
@@ -19,10 +22,15 @@ def _accepted(cls: Any) -> list[dataclasses.Field[Any]]:
     return sorted(fields, key=lambda field: field.kw_only is True)
 
 
+def _setting(m: Machine, field: Any, name: str) -> Value:
+    source = m.outside.field(m.outside.root(field, field.name), name)
+    return m.outside.take(getattr(field, name), source)
+
+
 @member(Generated, "__init__")
 @raw_intrinsic
 def _initialize(m: Machine, instance: Value, /, *args: Value, **kwargs: Value) -> None:
-    cls = m.class_of(instance)
+    cls = next(c for c in m.class_of(instance).__mro__ if objects.is_generated(vars(c).get("__init__")))
     fields = _accepted(cls)
     positional = [field.name for field in fields if field.init and not field.kw_only]
     given = {**dict(zip(positional, args)), **kwargs}
@@ -35,11 +43,9 @@ def _initialize(m: Machine, instance: Value, /, *args: Value, **kwargs: Value) -
         if field.name in given:
             value = given[field.name]
         elif field.default is not dataclasses.MISSING:
-            value = m.outside.take(field.default, None)
+            value = _setting(m, field, "default")
         elif field.default_factory is not dataclasses.MISSING:
-            value = calls.call(
-                m, m.outside.take(field.default_factory, m.outside.root(field.default_factory, field.name))
-            )
+            value = calls.call(m, _setting(m, field, "default_factory"))
         elif field.init:
             exceptions.fail(
                 m, TypeError, f"{cls.__name__}.__init__() missing a required argument: '{field.name}'"
@@ -90,6 +96,80 @@ def _replace(record: Any, /, **changes: Any) -> Any:
     )
 
 
+@implements(dataclasses.is_dataclass)
+@intrinsic
+def _is_dataclass(m: Machine, obj: Value) -> bool:
+    return dataclasses.is_dataclass(obj if isinstance(obj, type) else m.class_of(obj))
+
+
+@implements(dataclasses.fields)
+@intrinsic
+def _fields(m: Machine, record: Value) -> Value:
+    if not _is_dataclass.run(m, record):
+        exceptions.fail(m, TypeError, "must be called with a dataclass type or instance")
+    return dataclasses.fields(record if isinstance(record, type) else m.class_of(record))
+
+
+for _name in ("default", "default_factory"):
+    member(dataclasses.Field, _name)(
+        property(
+            intrinsic(
+                lambda m, field, name=_name: (
+                    _setting(m, field, name)
+                    if getattr(field, name) is not dataclasses.MISSING
+                    else dataclasses.MISSING
+                )
+            )
+        )
+    )
+member(dataclasses.Field, "metadata")(
+    property(intrinsic(lambda m, field: m.outside.fresh(dict(field.metadata))))
+)
+imports(type(dataclasses.MISSING))(lambda m, value, read: value)
+
+
+def _taken_apart(value: Any, record: Any) -> Any:
+    """A deep copy, with `record(names, values)` in place of each dataclass."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        names = field_names(value)
+        return record(names, [_taken_apart(getattr(value, name), record) for name in names])
+    if isinstance(value, dict):
+        return {key: _taken_apart(each, record) for key, each in value.items()}
+    if not isinstance(value, (list, tuple)):
+        return copy.deepcopy(value)
+    items = [_taken_apart(each, record) for each in value]
+    return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+
+
+@implements(dataclasses.asdict)
+def _record_as_dict(obj: Any, *, dict_factory: Any = dict) -> Any:
+    dataclasses.fields(obj)
+    return _taken_apart(obj, lambda names, values: dict_factory(list(zip(names, values))))
+
+
+@implements(dataclasses.astuple)
+def _record_as_tuple(obj: Any, *, tuple_factory: Any = tuple) -> Any:
+    dataclasses.fields(obj)
+    return _taken_apart(obj, lambda names, values: tuple_factory(values))
+
+
+@implements(SimpleNamespace)
+@raw_intrinsic
+def _namespace(m: Machine, /, **attributes: Value) -> Value:
+    return m.allocate(Instance(SimpleNamespace, attributes))
+
+
+member(SimpleNamespace, "__setattr__")(MEMBERS[object, "__setattr__"])
+
+
+@member(SimpleNamespace, "__eq__")
+def _same_attributes(a: Any, b: Any) -> Any:
+    return vars(a) == vars(b) if isinstance(b, SimpleNamespace) else NotImplemented
+
+
+member(SimpleNamespace, "__ne__")(lambda a, b: not a == b)
+
+
 @member(Generated, "_asdict")
 def _as_dict(record: Any) -> dict[str, Any]:
     return dict(zip(record._fields, record))
@@ -100,7 +180,8 @@ def _replace_fields(record: Any, /, **changes: Any) -> Any:
     return type(record)(**{**record._asdict(), **changes})
 
 
-@member(Generated, "_make")
-@classmethod  # type: ignore[misc]
 def _make(cls: Any, items: Any) -> Any:
     return cls(*items)
+
+
+member(Generated, "_make")(classmethod(_make))

@@ -1,0 +1,208 @@
+"""`sorted`, `list.sort`, `bisect` and `heapq`."""
+
+from __future__ import annotations
+
+import bisect
+import functools
+import heapq
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from adc.library.python.sequences import replace_items
+from adc.library.staging import positions
+from adc.specializer import exceptions, growable, iteration
+from adc.specializer.heap import FixedList
+from adc.specializer.machine import Machine
+from adc.specializer.registry import implements, intrinsic, member
+from adc.specializer.values import Abstract, Value
+
+
+class _Undecided(Exception):
+    """The order of two keys depends on the data."""
+
+
+def _compare_known(a: Value, b: Value) -> int:
+    if isinstance(a, tuple) and isinstance(b, tuple) and type(a).__lt__ is tuple.__lt__:
+        return next(filter(None, map(_compare_known, a, b)), len(a) - len(b))
+    if any(isinstance(key, Abstract) or inspect.isfunction(type(key).__lt__) for key in (a, b)):
+        raise _Undecided
+    return 0 if a == b else -1 if a < b else 1
+
+
+@intrinsic
+def _known_order(m: Machine, keys: Value) -> Value:
+    """The sorted positions, if what is known of the keys settles them; else None."""
+    items = iteration.fixed_items(m, keys)
+    if items is None:
+        return None
+    by_key: Any = functools.cmp_to_key(_compare_known)
+    try:
+        return tuple(sorted(range(len(items)), key=lambda k: by_key(items[k])))
+    except _Undecided:
+        return None
+    except TypeError as error:
+        exceptions.fail(m, TypeError, *error.args)
+
+
+@intrinsic
+def _permuted(m: Machine, items: Value, order: tuple[int, ...]) -> Value:
+    fixed = iteration.items_of(m, items, len(order))
+    return m.allocate(FixedList(tuple(fixed[k] for k in order)))
+
+
+@intrinsic
+def _are_numbers(m: Machine, items: Value) -> bool:
+    return type(growable.layout_of_list(m, m.load(items))) is growable.Number
+
+
+@intrinsic
+def _in_columns(m: Machine, items: Value, least: int = 0) -> Value:
+    """A list to read at unknown positions, with code that does not grow with its length."""
+    content = m.load(items)
+    if type(content) is FixedList and len(content.items) >= least:
+        if layout := growable.layout_of_list(m, content):
+            return m.allocate(growable.converted(m, content, layout))
+    return items
+
+
+def _merge_order(keys: list[Any]) -> Any:
+    """The sorted positions, by merging runs of doubling width. Like Python, it only asks `<`."""
+    count, width = len(keys), 1
+    order, merged = np.arange(count), np.arange(count)
+    while width < count:
+        left = middle = right = end = 0
+        for k in range(len(order)):
+            if k == end:
+                left, middle, end = k, min(k + width, count), min(k + 2 * width, count)
+                right = middle
+            if left == middle or right < end and keys[order[right]] < keys[order[left]]:
+                merged[k] = order[right]
+                right += 1
+            else:
+                merged[k] = order[left]
+                left += 1
+        order[:] = merged
+        width *= 2
+    return order
+
+
+@implements(sorted)
+def sorted_(iterable: Any, /, *, key: Any = None, reverse: bool = False) -> list[Any]:
+    items = list(iterable)
+    keys = items if key is None else [key(item) for item in items]
+    if reverse:  # turning it round before and after keeps equal items in their order
+        items, keys = items[::-1], keys[::-1]
+    order = _known_order(keys)
+    if order is not None:
+        return _permuted(items, order[::-1] if reverse else order)
+    if _are_numbers(keys):
+        order = np.argsort(np.array(keys), kind="stable")
+    else:
+        order = _merge_order(_in_columns(keys))
+    items, last = _in_columns(items, iteration.LONG), len(items) - 1
+    return [items[order[last - k if reverse else k]] for k in positions(len(items), items)]
+
+
+@member(list, "sort")
+def _sort(items: list[Any], *, key: Any = None, reverse: bool = False) -> None:
+    replace_items(items, sorted(items, key=key, reverse=reverse))
+
+
+def _boundary(items: Any, goes_left: Any, low: int, high: int | None, key: Any) -> int:
+    if low < 0:
+        raise ValueError("lo must be non-negative")
+    end = len(items) if high is None else high
+    while low < end:
+        middle = (low + end) // 2
+        if goes_left(items[middle] if key is None else key(items[middle])):
+            end = middle
+        else:
+            low = middle + 1
+    return low
+
+
+@implements(bisect.bisect_left)
+def _bisect_left(a: Any, x: Any, lo: int = 0, hi: int | None = None, *, key: Any = None) -> int:
+    return _boundary(a, lambda item: not item < x, lo, hi, key)
+
+
+@implements(bisect.bisect_right)
+def _bisect_right(a: Any, x: Any, lo: int = 0, hi: int | None = None, *, key: Any = None) -> int:
+    return _boundary(a, lambda item: x < item, lo, hi, key)
+
+
+def _inserter(find: Any) -> Any:
+    def insort(a: Any, x: Any, lo: int = 0, hi: int | None = None, *, key: Any = None) -> None:
+        a.insert(find(a, x if key is None else key(x), lo, hi, key=key), x)
+
+    return insort
+
+
+implements(bisect.insort_left)(_inserter(bisect.bisect_left))
+implements(bisect.insort_right)(_inserter(bisect.bisect_right))
+
+
+def _rise(heap: list[Any], item: Any, hole: int, top: int) -> None:
+    while hole > top and item < heap[(hole - 1) // 2]:
+        heap[hole] = heap[(hole - 1) // 2]
+        hole = (hole - 1) // 2
+    heap[hole] = item
+
+
+def _settle(heap: list[Any], item: Any, top: int) -> None:
+    """Put `item` in the hole at `top`. Going down to a leaf and back breaks ties as `heapq` does."""
+    hole, size = top, len(heap)
+    while (child := 2 * hole + 1) < size:
+        if child + 1 < size and not heap[child] < heap[child + 1]:
+            child += 1
+        heap[hole] = heap[child]
+        hole = child
+    _rise(heap, item, hole, top)
+
+
+@implements(heapq.heappush)
+def _push(heap: list[Any], item: Any, /) -> None:
+    heap.append(item)
+    _rise(heap, item, len(heap) - 1, 0)
+
+
+@implements(heapq.heapreplace)
+def _replace(heap: list[Any], item: Any, /) -> Any:
+    least = heap[0]
+    _settle(heap, item, 0)
+    return least
+
+
+@implements(heapq.heappop)
+def _pop(heap: list[Any], /) -> Any:
+    last = heap.pop()
+    return _replace(heap, last) if heap else last
+
+
+@implements(heapq.heappushpop)
+def _push_and_pop(heap: list[Any], item: Any, /) -> Any:
+    return _replace(heap, item) if heap and heap[0] < item else item
+
+
+@implements(heapq.heapify)
+def _heapify(heap: list[Any], /) -> None:
+    for top in range(len(heap) // 2 - 1, -1, -1):
+        _settle(heap, heap[top], top)
+
+
+@implements(heapq.nsmallest)
+def _smallest(n: int, iterable: Any, key: Any = None) -> list[Any]:
+    return sorted(iterable, key=key)[: max(n, 0)]
+
+
+@implements(heapq.nlargest)
+def _largest(n: int, iterable: Any, key: Any = None) -> list[Any]:
+    return sorted(iterable, key=key, reverse=True)[: max(n, 0)]
+
+
+@implements(heapq.merge)
+def _merge(*iterables: Any, key: Any = None, reverse: bool = False) -> Iterator[Any]:
+    yield from sorted([item for each in iterables for item in each], key=key, reverse=reverse)
