@@ -89,11 +89,14 @@ def _comprehension_body(node: Comprehension) -> list[ast.stmt]:
 class Definition:
     """One function's syntax. `enclosing` are the variables of the functions around it."""
 
+    free: tuple[str, ...]
+
     def __init__(
         self, node: Any, file: str, enclosing: set[str], owner: str, parent: Definition | None = None
     ):
         self.node, self.file, self.owner, self.parent = node, file, owner, parent
         self.code: CodeType | None = None
+        self.has_source = True
         self.is_comprehension = isinstance(node, Comprehension)
         if self.is_comprehension:
             assert parent

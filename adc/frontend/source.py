@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 import dis
 import functools
+import inspect
 import linecache
+import sys
 import warnings
 from collections.abc import Iterator
 from types import CodeType
@@ -15,6 +17,7 @@ from adc.errors import CompileError, Span
 from adc.frontend.scopes import Definition
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+RECEIVED: dict[str, dict[str, None]] = {}  # by file, the texts that came with functions from other processes
 
 
 class _Delegations(ast.NodeTransformer):
@@ -109,10 +112,18 @@ def _is_current(module: _Module, code: CodeType) -> bool:
     return code in peers or _fingerprint(code) in map(_fingerprint, peers)
 
 
+def _command(file: str) -> str:
+    """The program of `python -c`, if that may be where code of this file name came from."""
+    is_command = file == "<string>" and sys.argv[:1] == ["-c"] and len(sys.orig_argv) > len(sys.argv)
+    return sys.orig_argv[-len(sys.argv)].removeprefix("-c") if is_command else ""
+
+
 def definition_of(code: CodeType, namespace: dict[str, Any], trusted: bool = False) -> Definition | None:
     """None if Python has not kept the source. `trusted` source is known not to have been edited."""
-    for _ in range(2):
-        text = "".join(linecache.getlines(code.co_filename, namespace))
+    for received in (*RECEIVED.get(code.co_filename, ()), "", ""):
+        text = (
+            received or "".join(linecache.getlines(code.co_filename, namespace)) or _command(code.co_filename)
+        )
         if not text:
             return None
         try:
@@ -140,8 +151,27 @@ def definition_of(code: CodeType, namespace: dict[str, Any], trusted: bool = Fal
     return module.definitions[node]
 
 
+@functools.lru_cache(maxsize=1024)
+def outline_of(code: CodeType) -> Definition:
+    """What can be told of a function without its source: its parameters, and the variables it captures."""
+    names = map(ast.arg, code.co_varnames)
+    counts = code.co_posonlyargcount, code.co_argcount - code.co_posonlyargcount, code.co_kwonlyargcount
+    only_positional, positional, only_keyword = ([next(names) for _ in range(count)] for count in counts)
+    rest, keywords = (
+        next(names) if code.co_flags & flag else None for flag in (inspect.CO_VARARGS, inspect.CO_VARKEYWORDS)
+    )
+    arguments = ast.arguments(only_positional, positional, rest, only_keyword, [], keywords, [])
+    body = ast.Tuple([ast.Name(name, ast.Load()) for name in code.co_freevars], ast.Load())
+    node = ast.Lambda(arguments, body, lineno=code.co_firstlineno)
+    definition = Definition(node, code.co_filename, set(code.co_freevars), "")
+    definition.name, definition.code, definition.has_source = code.co_name, code, False
+    return definition
+
+
 def code_of(definition: Definition) -> CodeType:
     """The code object of a function defined inside one that has been loaded."""
+    if definition.code:
+        return definition.code
     outermost = definition
     while outermost.parent:
         outermost = outermost.parent
