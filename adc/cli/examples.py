@@ -110,7 +110,7 @@ class Examples:
             if re.findall(r"\w+", label.removeprefix("len("))[0] in self.made_up:
                 raise Mistake(
                     f"{request.name} can only be generated for a particular {label}. "
-                    "Give it with --example, or in the type, as in --type 'x=float[3]' or --type n=3."
+                    "Give it with --example, or in the type, as in 'x=float[3]', 'x=[float] * 3' or n=3."
                 )
         return unit
 

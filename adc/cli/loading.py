@@ -46,7 +46,8 @@ def blaming(action: str) -> Iterator[None]:
     except Mistake:
         raise
     except SyntaxError as error:
-        raise Mistake(f"{error.filename}:{error.lineno or 1}: {error.msg}") from None
+        where = f"{error.filename}:{error.lineno or 1}" if error.filename else action
+        raise Mistake(f"{where}: {error.msg}") from None
     except (Exception, SystemExit) as error:
         installed = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]), "<")
         frames = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import keyword
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -74,6 +75,6 @@ class Scope:
 
 
 def attribute(owner: Code, name: str) -> Code:
-    if name.isascii() and name.isidentifier() and not keyword.iskeyword(name):
+    if unicodedata.is_normalized("NFKC", name) and name.isidentifier() and not keyword.iskeyword(name):
         return Code.of(owner, f".{name}")
     return Code.of(Named(getattr), "(", owner, f", {name!r})")

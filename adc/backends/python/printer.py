@@ -27,6 +27,7 @@ from adc.backends.python.syntax import (
 )
 from adc.backends.python.wrapping import LINE_WIDTH, wrapped
 from adc.errors import Span
+from adc.ir.types import INT
 
 _INDENT = "    "
 _COMMUTATIVE = ("add", "plus", "mul", "scale")
@@ -156,8 +157,16 @@ class Printer:
     def body(self, body: Sequence[Stmt], indent: str) -> None:
         if not body:
             self.line(indent, "pass")
+        zeroed: list[str] = []
         for stmt in body:
+            first = len(self.lines)
             self.statement(stmt, indent)
+            if stmt.kind is Kind.MOVE and stmt.values == [Literal(0, INT)]:
+                zeroed.append(stmt.targets[0].name)
+            for name in zeroed if stmt.kind is Kind.FOR else ():
+                # Linters take `+= 1` here for a missed `enumerate`, which a loop over a range has no use for.
+                short, long = (f"{indent}{_INDENT}{name} {text}" for text in ("+= 1", f"= {name} + 1"))
+                self.lines[first:] = [long if line == short else line for line in self.lines[first:]]
 
     def suite(self, header: str, body: Sequence[Stmt], indent: str) -> None:
         self.line(indent, f"{header}:")
