@@ -1,5 +1,6 @@
 """adc: a source-to-source automatic differentiation compiler for Python and NumPy."""
 
+from adc import interop
 from adc.errors import CompileError
 from adc.transforms import (
     derivative,
@@ -30,6 +31,7 @@ __all__ = [
     "grad",
     "hessian",
     "hvp",
+    "interop",
     "jacfwd",
     "jacobian",
     "jacrev",

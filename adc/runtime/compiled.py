@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adc.ir.code import Code
+from adc.runtime import shipping
 from adc.runtime.dispatch import Dispatcher, written_function
 from adc.specializer import quote
 from adc.specializer.machine import Machine
@@ -80,11 +81,18 @@ class Compiled(functools.partial):  # type: ignore[type-arg]
         return self if instance is None else types.MethodType(self, instance)
 
     def __reduce__(self) -> Any:
+        function = written_function(self)
+        module = getattr(getattr(function, "func", function), "__module__", None)
+        if module == "__main__" and (shipped := shipping.by_value(self, function)):
+            return shipped
         found: Any = sys.modules.get(self.__module__)
         for name in getattr(self, "__qualname__", "?").split("."):
             found = getattr(found, name, None)
         if found is self:  # a decorator has replaced the function, so it goes by that name
             return self.__qualname__
+        return self.from_parts()
+
+    def from_parts(self) -> tuple[Any, ...]:
         return Compiled, (self.plan.operator, self.subject, self.plan.options, self.backend)
 
     def __repr__(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
 from adc.runtime.compiled import Compiled
 from adc.runtime.files import module_source
@@ -12,6 +12,14 @@ from adc.transforms import staged
 
 Function = Callable[..., Any]
 Argnums = int | str | Sequence[int | str]
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Decorator(Protocol):
+    """An operator that has been given its options, and waits for the function."""
+
+    def __call__(self, f: Callable[P, Any], /) -> Callable[P, Any]: ...
 
 
 def _frozen(argnums: Argnums) -> Any:
@@ -27,6 +35,10 @@ def _operator(body: Function, f: Any, options: tuple[Any, ...], backend: str | N
     return Compiled(body, f, options, backend)
 
 
+@overload
+def jit(f: Callable[P, R], *, backend: str | None = None) -> Callable[P, R]: ...
+@overload
+def jit(f: None = None, *, backend: str | None = None) -> Decorator: ...
 def jit(f: Function | None = None, *, backend: str | None = None) -> Any:
     """Compile `f`, along with any derivative operators inside it."""
     return _operator(_jit, f, (), backend)
@@ -36,6 +48,14 @@ def _jit(f: Function, options: Any, /, *args: Any, **kwargs: Any) -> Any:
     return f(*args, **kwargs)
 
 
+@overload
+def grad(
+    f: Callable[P, Any], argnums: Argnums = 0, has_aux: bool = False, *, backend: str | None = None
+) -> Callable[P, Any]: ...
+@overload
+def grad(
+    f: None = None, argnums: Argnums = 0, has_aux: bool = False, *, backend: str | None = None
+) -> Decorator: ...
 def grad(
     f: Function | None = None, argnums: Argnums = 0, has_aux: bool = False, *, backend: str | None = None
 ) -> Any:
@@ -52,6 +72,14 @@ def _grad(f: Function, options: Any, /, *args: Any, **kwargs: Any) -> Any:
     return (gradient, value[1]) if options[1] else gradient
 
 
+@overload
+def value_and_grad(
+    f: Callable[P, Any], argnums: Argnums = 0, has_aux: bool = False, *, backend: str | None = None
+) -> Callable[P, tuple[Any, Any]]: ...
+@overload
+def value_and_grad(
+    f: None = None, argnums: Argnums = 0, has_aux: bool = False, *, backend: str | None = None
+) -> Decorator: ...
 def value_and_grad(
     f: Function | None = None, argnums: Argnums = 0, has_aux: bool = False, *, backend: str | None = None
 ) -> Any:
@@ -67,8 +95,15 @@ def _value_and_grad(f: Function, options: Any, /, *args: Any, **kwargs: Any) -> 
     return (value, aux) if has_aux else value, gradients if isinstance(argnums, tuple) else gradients[0]
 
 
+@overload
+def derivative(f: Callable[P, Any], order: int = 1, *, backend: str | None = None) -> Callable[P, Any]: ...
+@overload
+def derivative(f: None = None, order: int = 1, *, backend: str | None = None) -> Decorator: ...
 def derivative(f: Function | None = None, order: int = 1, *, backend: str | None = None) -> Any:
-    """The derivative in the first argument, a scalar, by forward mode. `f` may return any structure, or a function."""
+    """The derivative in the first argument, a scalar, by forward mode.
+
+    `f` may return any structure, or a function.
+    """
     if order < 0:
         raise ValueError("the order of a derivative cannot be negative")
     return _operator(_derivative, f, (order,), backend)
@@ -98,7 +133,7 @@ def _jvp(f: Function, options: Any, primals: Any, tangents: Any) -> Any:
 
 
 def _tangent_function(point: Any, leaf: int, /, *args: Any, **kwargs: Any) -> Any:
-    """The tangent of a result that is a function. Each call differentiates afresh, so it has a tag of its own."""
+    """The tangent of a result that is a function. Each call differentiates afresh, with a tag of its own."""
     f, primals, tangents = point
     return _jvp(lambda *xs: staged.other_leaf(f(*xs), leaf)(*args, **kwargs), (), primals, tangents)[1]
 
@@ -119,16 +154,30 @@ def _backpropagate(pullback: Any, options: Any, cotangent: Any) -> Any:
     return staged.pull(pullback, cotangent)
 
 
+@overload
+def jacfwd(f: Callable[P, Any], argnums: Argnums = 0, *, backend: str | None = None) -> Callable[P, Any]: ...
+@overload
+def jacfwd(f: None = None, argnums: Argnums = 0, *, backend: str | None = None) -> Decorator: ...
 def jacfwd(f: Function | None = None, argnums: Argnums = 0, *, backend: str | None = None) -> Any:
     """The Jacobian, a column at a time by forward mode. The result's axes come before the argument's."""
     return _operator(_jacobian, f, (_frozen(argnums), "forward"), backend)
 
 
+@overload
+def jacrev(f: Callable[P, Any], argnums: Argnums = 0, *, backend: str | None = None) -> Callable[P, Any]: ...
+@overload
+def jacrev(f: None = None, argnums: Argnums = 0, *, backend: str | None = None) -> Decorator: ...
 def jacrev(f: Function | None = None, argnums: Argnums = 0, *, backend: str | None = None) -> Any:
     """The Jacobian, a row at a time by reverse mode."""
     return _operator(_jacobian, f, (_frozen(argnums), "reverse"), backend)
 
 
+@overload
+def jacobian(
+    f: Callable[P, Any], argnums: Argnums = 0, *, backend: str | None = None
+) -> Callable[P, Any]: ...
+@overload
+def jacobian(f: None = None, argnums: Argnums = 0, *, backend: str | None = None) -> Decorator: ...
 def jacobian(f: Function | None = None, argnums: Argnums = 0, *, backend: str | None = None) -> Any:
     """The Jacobian, by whichever mode needs fewer sweeps."""
     return _operator(_jacobian, f, (_frozen(argnums), "cheaper"), backend)
@@ -140,6 +189,10 @@ def _jacobian(f: Function, options: Any, /, *args: Any, **kwargs: Any) -> Any:
     return staged.jacobian(restricted, chosen, mode, not isinstance(argnums, tuple))
 
 
+@overload
+def hessian(f: Callable[P, Any], argnums: Argnums = 0, *, backend: str | None = None) -> Callable[P, Any]: ...
+@overload
+def hessian(f: None = None, argnums: Argnums = 0, *, backend: str | None = None) -> Decorator: ...
 def hessian(f: Function | None = None, argnums: Argnums = 0, *, backend: str | None = None) -> Any:
     """The second derivatives, by forward mode over reverse mode."""
     return _operator(_hessian, f, (_frozen(argnums),), backend)
@@ -159,4 +212,4 @@ def source(g: Function, /, *example_args: Any, **example_kwargs: Any) -> str:
 
     The examples give the types, ranks and structure of the arguments; the code works for any lengths.
     """
-    return module_source(g if isinstance(g, Compiled) else jit(g), example_args, example_kwargs)
+    return module_source(g if isinstance(g, Compiled) else Compiled(_jit, g), example_args, example_kwargs)

@@ -32,7 +32,7 @@ def _section(title: str, lines: Iterable[str]) -> list[str]:
 def explain(g: Callable[..., Any], /, *example_args: Any, **example_kwargs: Any) -> str:
     """What is assumed for these arguments, what is called back in Python, what reverse mode stores, and why
     `g` has been recompiled so far. It does not run `g`."""
-    compiled = g if isinstance(g, Compiled) else jit(g)
+    compiled: Any = g if isinstance(g, Compiled) else jit(g)
     plan, dispatcher = compiled.plan, compiled.dispatcher
     call = describe_call(plan.operator, compiled.subject, plan.options, example_args, example_kwargs)
     program = compile_call(call, dispatcher.history)
