@@ -77,3 +77,8 @@ def rearrange(items: Any, order: Any) -> None:
     before = list(items)
     for position in range(len(before)):
         items[position] = before[order[position]]
+
+
+@intrinsic
+def seed(m: Machine, rng: Value, /, *args: Value, **kwargs: Value) -> None:
+    drawn(m, rng, "seed", args, kwargs, OBJECT.dtype)

@@ -24,7 +24,10 @@ case(
     floats(3, 4),
     0.5,
 )
-case(lambda a: (scipy.fft.irfft(scipy.fft.rfft(a) ** 2), scipy.fft.fft2(a, norm="ortho")), floats(3, 4))
+case(
+    lambda a: (scipy.fft.irfft(scipy.fft.rfft(a) ** 2), scipy.fft.fft2(a, norm="ortho", workers=2)),
+    floats(3, 4),
+)
 case(
     lambda a: (
         (scipy.fft.dct(a), scipy.fft.dct(a, 3, 6, 0, "ortho"), scipy.fft.dct(a, norm="forward")),

@@ -12,6 +12,7 @@ def continuous(family, *shapes):
     """Only the density has a derivative in the shapes, which the scale moves."""
 
     def methods(x, q, loc, scale):
+        x, q = x.astype(float), q.astype(float)  # SciPy gives float64 that is only as good as its input
         d, moved = family(*shapes, loc, scale=scale), [shape * scale for shape in shapes]
         densities = d.pdf(x), np.exp(family.logpdf(x, *moved, loc=loc, scale=scale) / 2)
         return densities, d.cdf(x), np.exp(d.logcdf(x)), d.sf(x), np.exp(d.logsf(x)), d.ppf(q), d.isf(q)
@@ -48,6 +49,7 @@ case(lambda x: (stats.norm.logpdf(x), stats.t.pdf(x=x, df=3), PRIOR.logpdf(x), C
 
 
 def multivariate_normal(x, mean, a):
+    a = a.astype(float)
     cov, normal = a @ a.T + np.eye(2), stats.multivariate_normal
     return (
         (normal.logpdf(x, mean, cov), normal(mean=mean, cov=cov).pdf(x[0]), normal(mean, cov).mean),
@@ -61,7 +63,10 @@ def multivariate_normal(x, mean, a):
 
 case(multivariate_normal, floats(3, 2), floats(2), floats(2, 2))
 case(
-    lambda x, alpha: (stats.dirichlet.logpdf(x, alpha), stats.dirichlet(alpha).pdf(x[:, 0])),
+    lambda x, alpha: (
+        stats.dirichlet.logpdf(x, alpha.astype(float)),
+        stats.dirichlet(alpha.astype(float)).pdf(x[:, 0]),
+    ),
     np.array([[0.25, 0.125], [0.5, 0.375]]),
     floats(3, low=0.5, high=3),
 )
@@ -75,3 +80,22 @@ case(
     0.3,
     1.2,
 )
+
+
+def moments(s):
+    plain = [getattr(stats, name) for name in "norm laplace logistic gumbel_r uniform expon halfnorm".split()]
+    shaped = [
+        stats.gamma,
+        stats.chi2,
+        stats.lognorm,
+        stats.weibull_min,
+        stats.poisson,
+        stats.bernoulli,
+        stats.geom,
+    ]
+    frozen = [family(1, s) for family in plain] + [family(s, loc=1) for family in shaped]
+    frozen += [stats.beta(s, 2), stats.binom(4, s), stats.nbinom(2, s)]
+    return tuple([(d.mean(), d.std()) for d in frozen]), stats.norm.var(scale=s)
+
+
+case(moments, 0.8, order=1)

@@ -61,7 +61,7 @@ def into_real_array(x):
         lambda x: (x * 1j).astype(float).sum(),
         lambda x: float((x * 1j)[0]),
         lambda x: np.median(x * 1j).real,
-        lambda x: (x * 1j).max().real,
+        lambda x: np.maximum(x * 1j, 0).real.sum(),
         lambda x: np.linalg.svd(np.outer(x, x) * 1j, compute_uv=False)[0],
         lambda x: np.sum(x * 1j),
     ],

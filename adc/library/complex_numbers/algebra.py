@@ -34,7 +34,7 @@ def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
 
 @for_complex(np.var)
 def var(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: bool = False) -> Any:
-    z = np.asarray(a)
+    z: Any = np.asarray(a)
     return np.var(z.re, axis, ddof=ddof, keepdims=keepdims) + np.var(z.im, axis, ddof=ddof, keepdims=keepdims)
 
 
@@ -78,7 +78,7 @@ def polyval(p: Any, x: Any) -> Any:
 
 @for_complex(np.linalg.norm)
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    z = np.asarray(x)
+    z: Any = np.asarray(x)
     if ord is not None and (z.ndim == 2 if axis is None else np.size(axis) == 2) and ord in (2, -2, "nuc"):
         refuse("norms by singular values are not supported for complex numbers", TAKE_A_PART)
     if ord is None or ord in (2, "fro"):  # unlike `abs`, this is smooth where only some entries are zero

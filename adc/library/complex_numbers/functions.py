@@ -61,7 +61,7 @@ def _linear(function: Any, *places: Place, writes: bool = False) -> None:
     """The function is linear in these arguments taken together. With `writes`, it changes the first."""
 
     def run(m: Machine, /, *args: Value, **kwargs: Value) -> Value:
-        arguments = _with_real_dtype(m, function, {**dict(enumerate(args)), **kwargs})
+        arguments = _with_real_dtype(m, function, dict([*enumerate(args), *kwargs.items()]))
         found = {place for place, value in arguments.items() if holds_complex(m, value)}
         if not found <= set(places) or writes and 0 not in found:
             raise unsupported(m, function, " in this argument")
@@ -119,7 +119,7 @@ def _multilinear(function: Any, factors: Collection[Place] | None = (0, 1)) -> N
         return _apply(m, _plus_i_times, dict(enumerate(terms)))
 
     def run(m: Machine, /, *args: Value, **kwargs: Value) -> Value:
-        result = expanded(m, _with_real_dtype(m, function, {**dict(enumerate(args)), **kwargs}))
+        result = expanded(m, _with_real_dtype(m, function, dict([*enumerate(args), *kwargs.items()])))
         return result if holds_complex(m, result) else _apply(m, _widened, {0: result})
 
     for_complex(function)(intrinsic(run))
@@ -208,8 +208,8 @@ for _function in (np.any, np.all, np.nonzero, np.count_nonzero):
 @for_complex(np.result_type)
 @intrinsic
 def result_type(m: Machine, *values: Value) -> Value:
-    reals = {k: np.finfo(v).dtype if is_complex_dtype(v) else v for k, v in enumerate(values)}
-    return np.result_type(_apply(m, np.result_type, _taken(m, real_part, dict(reals), reals)), 1j)
+    reals: Arguments = {k: np.finfo(v).dtype if is_complex_dtype(v) else v for k, v in enumerate(values)}
+    return np.result_type(_apply(m, np.result_type, _taken(m, real_part, reals, reals)), 1j)
 
 
 @for_complex(np.angle)
@@ -237,10 +237,10 @@ def ones_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
 
 
 @for_complex(np.pad)
-def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Any:
+def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
     if mode not in ("constant", "edge", "wrap", "reflect", "symmetric"):
         refuse(f"the mode '{mode}' is not supported for complex numbers", TAKE_A_PART)
-    z = np.asarray(array)
+    z: Any = np.asarray(array)
     if not isinstance(z, Parts):
         refuse("a real array cannot be padded with a complex number", "Convert it with .astype(complex).")
     if mode != "constant":

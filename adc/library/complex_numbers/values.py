@@ -216,5 +216,5 @@ def _import_number(m: Machine, value: Any, read: Any) -> Value:
 def _import_array(m: Machine, value: Any, read: Any) -> Value:
     if type(value) is not np.ndarray or value.dtype.name not in ("complex64", "complex128"):
         return NotImplemented
-    read("dtype")  # a real array has parts too
+    read(np.iscomplexobj)  # a real array has parts too
     return _imported(ComplexArray, read)

@@ -147,12 +147,12 @@ def ifftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
 
 def rfftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
     plan = _plan(a, s, axes)[::-1]
-    return _in_turn(fft, rfft(a, *plan[0], norm), plan[1:], norm)
+    return _in_turn(fft, _in_turn(rfft, a, plan[:1], norm), plan[1:], norm)
 
 
 def irfftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
     plan = _plan(a, s, axes)
-    return irfft(_in_turn(ifft, a, plan[:-1], norm), *plan[-1], norm)
+    return _in_turn(irfft, _in_turn(ifft, a, plan[:-1], norm), plan[-1:], norm)
 
 
 def _in_two_dimensions(function: Any) -> Any:
@@ -191,9 +191,9 @@ VERSIONS = {
 }
 
 
-def register(module: Any) -> None:
-    for name, version in VERSIONS.items():
-        implements(getattr(module, name))(for_complex(getattr(module, name))(version))
+def register(original: Any, version: Any) -> None:
+    implements(original)(for_complex(original)(version))
 
 
-register(np.fft)
+for _name, _version in VERSIONS.items():
+    register(getattr(np.fft, _name), _version)

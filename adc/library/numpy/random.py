@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +18,7 @@ from adc.specializer.values import Value, scalar
 
 draws.constructor(np.random.default_rng, np.random.Generator)
 modern, legacy = draws.samplers(np.random.Generator), draws.samplers(np.random.RandomState, np.random)
+legacy("seed")(draws.seed)
 
 
 def both(*names: str) -> Any:
@@ -53,7 +53,7 @@ def _as_it_is(name: str, parameters: str = "", dtype: Any = float, numpy: bool =
     return intrinsic(run)
 
 
-for _name, _parameters in {
+for _name, _names in {
     **dict.fromkeys(
         ("random", "random_sample", "standard_normal", "standard_exponential", "standard_cauchy"), ""
     ),
@@ -65,15 +65,15 @@ for _name, _parameters in {
     "vonmises": "mu kappa",
     "wald": "mean scale",
 }.items():
-    both(_name)(_as_it_is(_name, _parameters))
-for _name, _parameters in {
+    both(_name)(_as_it_is(_name, _names))
+for _name, _names in {
     **dict.fromkeys(("binomial", "negative_binomial"), "n p"),
     **dict.fromkeys(("geometric", "logseries"), "p"),
     "poisson": "lam",
     "zipf": "a",
     "hypergeometric": "ngood nbad nsample",
 }.items():
-    both(_name)(_as_it_is(_name, _parameters, int))
+    both(_name)(_as_it_is(_name, _names, int))
 modern("integers")(_as_it_is("integers", "low high", np.int64))
 legacy("randint")(_as_it_is("randint", "low high", int))
 
@@ -252,8 +252,8 @@ def choice(
 ) -> Any:
     is_modern = isinstance(rng, np.random.Generator)
     options = (size, replace, p, 0, shuffle) if is_modern else (size, replace, p)
-    if np.isscalar(a):
-        return _draw(rng, "choice", int, _as_shape(size), operator.index(a), *options)
+    if isinstance(a, (int, np.integer)):
+        return _draw(rng, "choice", int, _as_shape(size), a, *options)
     if (
         size is None
         and isinstance(a, (list, tuple))

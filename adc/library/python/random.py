@@ -13,6 +13,7 @@ from adc.specializer.registry import intrinsic
 from adc.specializer.values import Value, scalar
 
 sampler = draws.samplers(random.Random, random)
+sampler("seed")(draws.seed)
 
 
 def _as_it_is(name: str, dtype: str) -> Any:

@@ -1,6 +1,7 @@
 """Univariate distributions in standard form, inside their support. `stats` adds the rest.
 
-The methods of each take a point or a probability, then its shape parameters.
+The methods of each take a point or a probability, then its shape parameters. `moments` gives the mean
+and the variance, for the families in which they are always finite.
 """
 
 # Each family narrows the `*shapes` of the methods that it overrides.
@@ -70,6 +71,7 @@ class Normal(Symmetric):
     cdf = lambda self, z: special.ndtr(z)
     logcdf = lambda self, z: special.log_ndtr(z)
     ppf = lambda self, q: special.ndtri(q)
+    moments = lambda self: (0.0, 1.0)
 
 
 class Student(Symmetric):
@@ -93,6 +95,7 @@ class Laplace(Symmetric):
     cdf = lambda self, z: np.where(z > 0, 1 - np.exp(-z) / 2, np.exp(z) / 2)
     logcdf = lambda self, z: np.where(z > 0, np.log1p(-np.exp(-z) / 2), z - math.log(2))
     ppf = lambda self, q: np.where(q > 0.5, -np.log(2 - 2 * q), np.log(2 * q))
+    moments = lambda self: (0.0, 2.0)
 
 
 class Logistic(Symmetric):
@@ -100,6 +103,7 @@ class Logistic(Symmetric):
     cdf = lambda self, z: special.expit(z)
     logcdf = lambda self, z: special.log_expit(z)
     ppf = lambda self, q: special.logit(q)
+    moments = lambda self: (0.0, math.pi**2 / 3)
 
 
 class Gumbel(Family):
@@ -109,6 +113,7 @@ class Gumbel(Family):
     sf = lambda self, z: -np.expm1(-np.exp(-z))
     ppf = lambda self, q: -np.log(-np.log(q))
     isf = lambda self, q: -np.log(-np.log1p(-q))
+    moments = lambda self: (np.euler_gamma, math.pi**2 / 6)
 
 
 class Uniform(Family):
@@ -116,6 +121,7 @@ class Uniform(Family):
     logpdf = lambda self, z: np.zeros_like(z)
     cdf = ppf = lambda self, z: z
     sf = isf = lambda self, z: 1 - z
+    moments = lambda self: (0.5, 1 / 12)
 
 
 class Beta(Family):
@@ -126,6 +132,7 @@ class Beta(Family):
     sf = lambda self, z, a, b: special.betaincc(a, b, z)
     ppf = lambda self, q, a, b: special.betaincinv(a, b, q)
     isf = lambda self, q, a, b: 1 - special.betaincinv(b, a, q)
+    moments = lambda self, a, b: (a / (a + b), a * b / ((a + b) ** 2 * (a + b + 1)))
 
 
 class Exponential(Positive):
@@ -134,6 +141,7 @@ class Exponential(Positive):
     sf = lambda self, z: np.exp(-z)
     ppf = lambda self, q: -np.log1p(-q)
     isf = lambda self, q: -np.log(q)
+    moments = lambda self: (1.0, 1.0)
 
 
 class HalfNormal(Positive):
@@ -143,6 +151,7 @@ class HalfNormal(Positive):
     logsf = lambda self, z: special.log_ndtr(-z) + math.log(2)
     ppf = lambda self, q: math.sqrt(2) * special.erfinv(q)
     isf = lambda self, q: math.sqrt(2) * special.erfcinv(q)
+    moments = lambda self: (math.sqrt(2 / math.pi), 1 - 2 / math.pi)
 
 
 class HalfCauchy(Positive):
@@ -160,6 +169,7 @@ class Gamma(Positive):
     sf = lambda self, z, a: special.gammaincc(a, z)
     ppf = lambda self, q, a: special.gammaincinv(a, q)
     isf = lambda self, q, a: special.gammainccinv(a, q)
+    moments = lambda self, a: (a, a)
 
 
 class ChiSquared(Positive):
@@ -169,6 +179,7 @@ class ChiSquared(Positive):
     sf = lambda self, z, df: special.gammaincc(df / 2, z / 2)
     ppf = lambda self, q, df: 2 * special.gammaincinv(df / 2, q)
     isf = lambda self, q, df: 2 * special.gammainccinv(df / 2, q)
+    moments = lambda self, df: (df, 2 * df)
 
 
 class InverseGamma(Positive):
@@ -189,6 +200,7 @@ class LogNormal(Positive):
     logsf = lambda self, z, s: special.log_ndtr(-np.log(z) / s)
     ppf = lambda self, q, s: np.exp(s * special.ndtri(q))
     isf = lambda self, q, s: np.exp(-s * special.ndtri(q))
+    moments = lambda self, s: (np.exp(s * s / 2), np.exp(s * s) * np.expm1(s * s))
 
 
 class Weibull(Positive):
@@ -199,6 +211,10 @@ class Weibull(Positive):
     logsf = lambda self, z, c: -(z**c)
     ppf = lambda self, q, c: (-np.log1p(-q)) ** (1 / c)
     isf = lambda self, q, c: (-np.log(q)) ** (1 / c)
+    moments = lambda self, c: (
+        special.gamma(1 + 1 / c),
+        special.gamma(1 + 2 / c) - special.gamma(1 + 1 / c) ** 2,
+    )
 
 
 class Pareto(Family):
@@ -218,6 +234,7 @@ class Poisson(Positive):
     logpdf = lambda self, k, mu: special.xlogy(k, mu) - mu - special.gammaln(k + 1)
     cdf = lambda self, k, mu: special.gammaincc(k + 1, mu)
     sf = lambda self, k, mu: special.gammainc(k + 1, mu)
+    moments = lambda self, mu: (mu, mu)
 
 
 class Binomial(Family):
@@ -226,6 +243,7 @@ class Binomial(Family):
     is_valid = lambda self, n, p: (n >= 0) & (n == np.floor(n)) & (p >= 0) & (p <= 1)
     cdf = lambda self, k, n, p: special.betaincc(k + 1, np.floor(n) - k, p)
     sf = lambda self, k, n, p: special.betainc(k + 1, np.floor(n) - k, p)
+    moments = lambda self, n, p: (n * p, n * p * (1 - p))
 
     def logpdf(self, k: Any, n: Any, p: Any) -> Any:
         ways = special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
@@ -240,6 +258,7 @@ class Bernoulli(Family):
     pdf = lambda self, k, p: np.where(k == 1, p, 1 - p)
     cdf = lambda self, k, p: 1 - p
     sf = lambda self, k, p: p
+    moments = lambda self, p: (p, p * (1 - p))
 
 
 class NegativeBinomial(Positive):
@@ -247,6 +266,7 @@ class NegativeBinomial(Positive):
     is_valid = lambda self, n, p: (n > 0) & (p > 0) & (p <= 1)
     cdf = lambda self, k, n, p: special.betainc(n, k + 1, p)
     sf = lambda self, k, n, p: special.betaincc(n, k + 1, p)
+    moments = lambda self, n, p: (n * (1 - p) / p, n * (1 - p) / p**2)
 
     def logpdf(self, k: Any, n: Any, p: Any) -> Any:
         ways = special.gammaln(n + k) - special.gammaln(k + 1) - special.gammaln(n)
@@ -262,6 +282,7 @@ class Geometric(Family):
     cdf = lambda self, k, p: -np.expm1(k * np.log1p(-p))
     logsf = lambda self, k, p: k * np.log1p(-p)
     sf = lambda self, k, p: (1 - p) ** k
+    moments = lambda self, p: (1 / p, (1 - p) / p**2)
 
 
 CONTINUOUS = {

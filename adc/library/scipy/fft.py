@@ -8,11 +8,24 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from adc.library.numpy.fft import register
+from adc.library.numpy.fft import VERSIONS, register
 from adc.library.staging import known, refuse
 from adc.specializer.registry import implements
 
-register(fft)
+
+def _with_hints(version: Any) -> Any:
+    def transform(x: Any, *args: Any, overwrite_x: bool = False, workers: Any = None, **options: Any) -> Any:
+        """The two hints only permit shortcuts, and change no result."""
+        return version(x, *args, **options)
+
+    return transform
+
+
+for _name, _version in VERSIONS.items():
+    if getattr(fft, _name) is not getattr(np.fft, _name):
+        register(
+            getattr(fft, _name), _version if _name.endswith(("freq", "shift")) else _with_hints(_version)
+        )
 
 
 def _cosine(x: Any, kind: int, n: Any, axis: int, norm: Any, direction: str) -> Any:

@@ -43,7 +43,8 @@ def _normal_logpdf(self: Any, x: Any, mean: Any = None, cov: Any = 1, allow_sing
 @member(_NORMAL, "rvs")
 def _normal_rvs(self: Any, mean: Any = None, cov: Any = 1, size: Any = 1, random_state: Any = None) -> Any:
     rng = np.random.RandomState(random_state) if isinstance(random_state, (int, np.integer)) else random_state
-    return np.squeeze((np.random if rng is None else rng).multivariate_normal(*_moments(mean, cov), size))[()]
+    mean, cov = _moments(mean, cov)
+    return np.squeeze((np.random if rng is None else rng).multivariate_normal(mean, cov, size))[()]
 
 
 @member(_DIRICHLET, "logpdf")

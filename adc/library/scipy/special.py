@@ -165,7 +165,7 @@ def _hurwitz(m: Machine, s: Value, q: Value) -> Value:
 def zeta(x: Any, q: Any = None) -> Any:
     if q is None:
         return _as_it_is(special.zeta, x)
-    dtype = (special.xlogy(x, q)).dtype
+    dtype = (np.add(x, q) * 1.0).dtype
     return _hurwitz(np.asarray(x, dtype), np.asarray(q, dtype))
 
 

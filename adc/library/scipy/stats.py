@@ -85,21 +85,47 @@ def _parameters(m: Machine, distribution: Value, args: Sequence[Value], kwargs: 
     return tuple(given[name] for name in names)
 
 
+def _family(m: Machine, distribution: Value) -> Value:
+    return m.allocate(Instance(_FAMILIES[type(distribution)], {}))
+
+
 def _method(name: str, evaluate: Any, point: str) -> Any:
     def run(m: Machine, distribution: Value, /, *args: Value, **kwargs: Value) -> Value:
         exceptions.check(m, not args and point not in kwargs, TypeError, f"missing the argument '{point}'")
         x, *rest = args or [kwargs.pop(point)]
         parameters = _parameters(m, distribution, rest, kwargs)
-        family = m.allocate(Instance(_FAMILIES[type(distribution)], {}))
-        return calls.call(m, m.outside.take(evaluate, None), family, name, x, parameters)
+        return calls.call(m, m.outside.take(evaluate, None), _family(m, distribution), name, x, parameters)
 
     return intrinsic(run)
+
+
+def _moment(family: Any, name: str, parameters: Any) -> Any:
+    floats, count = _floats((*parameters, 1.0)), len(family.shapes)  # a discrete family has no scale
+    shapes, loc, scale = floats[:count], floats[count], floats[count + 1]
+    mean, variance = family.moments(*shapes)
+    value = loc + scale * mean if name == "mean" else scale**2 * variance + np.zeros_like(loc)
+    value = np.sqrt(value) if name == "std" else value
+    return np.where(family.is_valid(*shapes) & (scale > 0), value, math.nan)[()]
+
+
+def _moment_method(name: str) -> Any:
+    def run(m: Machine, distribution: Value, /, *args: Value, **kwargs: Value) -> Value:
+        parameters = _parameters(m, distribution, args, kwargs)
+        return calls.call(m, m.outside.take(_moment, None), _family(m, distribution), name, parameters)
+
+    return intrinsic(run)
+
+
+def variates(name, *args, **options):  # type: ignore[no-untyped-def]  # pasted into generated files
+    import scipy.stats
+
+    return getattr(scipy.stats, name).rvs(*args, **options)
 
 
 @intrinsic
 def _draw(m: Machine, distribution: Value, args: Value, size: Value, state: Value, dtype: str) -> Value:
     options, shape = {"size": size, "random_state": state}, operands.extents(m, size)
-    return arrays.result(m, draws.drawn(m, distribution, "rvs", args, options, dtype, shape))
+    return arrays.result(m, draws.drawn(m, variates, None, (distribution.name, *args), options, dtype, shape))
 
 
 def _sample(distribution: Any, parameters: Any, size: Any, state: Any) -> Any:
@@ -174,3 +200,5 @@ for _name in (*CONTINUOUS, *DISCRETE):
             member(_class, _each)(_method(_each, _continuous, "x"))
     for _each in ("ppf", "isf") if _name in CONTINUOUS else ():
         member(_class, _each)(_method(_each, _continuous, "q"))
+    for _each in ("mean", "var", "std") if hasattr(_FAMILIES[_class], "moments") else ():
+        member(_class, _each)(_moment_method(_each))
