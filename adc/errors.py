@@ -22,7 +22,8 @@ class CompileError(Exception):
 
     def __init__(self, at: Span | None, problem: str, remedy: str, calls: Sequence[Span] = ()):
         self.at, self.problem, self.remedy, self.calls = at, problem, remedy, tuple(calls)
-        self.file, self.line = (at.file, at.line) if at else (None, None)
+        self.file: str | None = at.file if at else None
+        self.line: int | None = at.line if at else None
         lines = [f"{at.file}:{at.line}: {problem}" if at else problem]
         if at and at.text:
             lines.append(f"    {at.text}")

@@ -65,7 +65,7 @@ def active_values(block: Block, inputs: Iterable[Atom], results: Iterable[Atom])
 def _not_differentiable(op: Op) -> CompileError:
     named = [part.value for part in op.attrs["code"].parts if isinstance(part, Named)]
     called = next((each for each in named if not getattr(each, "__module__", "").startswith("adc.")), None)
-    name = f"`{called.__name__}`" if hasattr(called, "__name__") else "this call"
+    name = f"`{called.__name__}`" if called is not None and hasattr(called, "__name__") else "this call"
     return CompileError(
         op.span,
         f"adc cannot see inside {name}, and a derivative would have to pass through it",

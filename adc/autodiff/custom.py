@@ -32,7 +32,7 @@ def push_through_call(
 ) -> tuple[Sequence[Atom], Tangents]:
     count, args, given = len(rule.primal.results), operands[: rule.arity], tangents[: rule.arity]
     if rule.recomputed:
-        values, slopes = [], list[Atom | None]()
+        values, slopes = list[Atom](), list[Atom | None]()
 
         def both(params: Any) -> list[Atom]:
             values[:], slopes[:] = _through_primal(rule, operands, tangents, tag)

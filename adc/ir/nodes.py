@@ -73,6 +73,7 @@ class Const(Atom):
     """A Python bool, int or float, or a NumPy array that is never written."""
 
     __slots__ = ("value", "_key")
+    value: Any
 
     def __init__(self, value: Any, type: Type):
         self.type = type

@@ -20,7 +20,8 @@ def _simplify_broadcast_extent(m: Atom, n: Atom) -> Atom | None:
     if m == ONE:
         return n
     # The operands have been checked to broadcast, so an extent that cannot be 1 is the answer.
-    certain = [k for k in (m, n) if isinstance(k, Const)] or [k for k in (m, n) if integers.at_most(2, k)]
+    certain: list[Atom] = [k for k in (m, n) if isinstance(k, Const)]
+    certain = certain or [k for k in (m, n) if integers.at_most(2, k)]
     if certain:
         return certain[0]
     for outer, inner in ((m, n), (n, m)):
@@ -165,7 +166,7 @@ MOD = elementwise(
     bounds=lambda a, b: ([0], [integers.offset(b, -1)]) if integers.at_most(1, b) else ([], []),
 )
 # An int is only raised to a power that has been checked not to be negative.
-POW = elementwise(
+POW: Primitive = elementwise(
     "pow",
     lambda a, b: "{0} ** {1}" if a.type.ndim else "np.power({0}, {1})",
     "",
@@ -174,7 +175,7 @@ POW = elementwise(
     simplify=_simplify_pow,
     costly=True,
 )
-LOG = elementwise("log", "np.log({0})", "math.log({0})", lambda y, a: 1 / a, costly=True)
+LOG: Primitive = elementwise("log", "np.log({0})", "math.log({0})", lambda y, a: 1 / a, costly=True)
 SIGN = elementwise("sign", "np.sign({0})")
 ABS = elementwise("abs", "np.abs({0})", "abs({0})", lambda y, a: SIGN(a))
 
@@ -339,7 +340,7 @@ def _spell_cast(a: Atom, dtype: str) -> str:
 
 
 # A float is truncated towards zero; one that does not fit gives an unspecified int.
-CAST = elementwise(
+CAST: Primitive = elementwise(
     "cast",
     _spell_cast,
     simplify=lambda a, dtype: a if a.type.dtype == dtype else None,
@@ -374,7 +375,7 @@ def _simplify_plus(a: Atom, b: Atom) -> Atom | None:
 
 # The chain rule's product, in which an exact zero wins over an infinity or a NaN. Back ends first run
 # it as a plain product, and run again with care only if a NaN reaches a SETTLE.
-SCALE = elementwise(
+SCALE: Primitive = elementwise(
     "scale",
     "np.where(({0} == 0) | ({1} == 0), 0, {0} * {1})[()]",
     "",
@@ -388,7 +389,7 @@ PLUS = elementwise(
     "plus", "{0} + {1}", "", lambda y, a, b: 1, lambda y, a, b: 1, simplify=_simplify_plus, commutative=True
 )
 # The identity, on each result of a derivative operator.
-SETTLE = elementwise(
+SETTLE: Primitive = elementwise(
     "settle", "{0}", "", lambda y, a: 1, simplify=lambda a: a if operands_of(a, SETTLE) else None, view=True
 )
 STOP_GRADIENT = elementwise("stop_gradient", "{0}", view=True)

@@ -38,7 +38,7 @@ DIM = Primitive(
     bounds=lambda a, axis: ([0], [1 << 48]),
 )
 # The identity, on an array known to have this shape.
-SHAPED = Primitive(
+SHAPED: Primitive = Primitive(
     "shaped",
     lambda a, *shape: (a.type, shape),
     "{0}",
@@ -96,7 +96,7 @@ def _simplify_reshape(a: Atom, *shape: Atom) -> Atom | None:
 
 
 # In C order.
-RESHAPE = Primitive(
+RESHAPE: Primitive = Primitive(
     "reshape",
     lambda a, *shape: shaped_like(a, shape),
     lambda a, *shape: f"{{0}}.reshape({holes(1, len(shape))})",
@@ -119,7 +119,7 @@ def _simplify_transpose(a: Atom, axes: tuple[int, ...]) -> Atom | None:
     return None
 
 
-TRANSPOSE = Primitive(
+TRANSPOSE: Primitive = Primitive(
     "transpose",
     lambda a, axes: shaped_like(a, [a.shape[k] for k in axes]),
     lambda a, axes: "{0}.T" if len(axes) == 2 else f"{{0}}.transpose{axes}",
@@ -303,7 +303,7 @@ SCATTER = Primitive(
     transpose=_transpose_scatter,
     consumes=True,
 )
-SCATTER_ADD = Primitive(
+SCATTER_ADD: Primitive = Primitive(
     "scatter_add",
     lambda a, value, *indices: (a.type, a.shape),
     lambda a, value, *indices: f"np.add.at({{0}}, {_tuple(2, len(indices))}, {{1}})",

@@ -41,19 +41,19 @@ LOG10 = _function("log10", lambda y, x: (1 / math.log(10)) / x)
 LOG1P = _function("log1p", lambda y, x: 1 / (1 + x))
 
 SIN = _function("sin", lambda y, x: COS(x))
-COS = _function("cos", lambda y, x: -SIN(x))
+COS: Primitive = _function("cos", lambda y, x: -SIN(x))
 TAN = _function("tan", lambda y, x: 1 + y * y)
 ASIN = _function("asin", lambda y, x: 1 / SQRT((1 - x) * (1 + x)), numpy="np.arcsin")
 ACOS = _function("acos", lambda y, x: -1 / SQRT((1 - x) * (1 + x)), numpy="np.arccos")
 ATAN = _function("atan", lambda y, x: 1 / (1 + x * x), numpy="np.arctan")
 SINH = _function("sinh", lambda y, x: COSH(x))
-COSH = _function("cosh", lambda y, x: SINH(x))
+COSH: Primitive = _function("cosh", lambda y, x: SINH(x))
 TANH = _function("tanh", lambda y, x: 1 - y * y)
 ASINH = _function("asinh", lambda y, x: 1 / HYPOT(x, 1), numpy="np.arcsinh")
 ACOSH = _function("acosh", lambda y, x: 1 / (SQRT(x - 1) * SQRT(x + 1)), numpy="np.arccosh")
 ATANH = _function("atanh", lambda y, x: 1 / ((1 - x) * (1 + x)), numpy="np.arctanh")
 
-HYPOT = _function("hypot", lambda y, a, b: _over(a, y), lambda y, a, b: _over(b, y))
+HYPOT: Primitive = _function("hypot", lambda y, a, b: _over(a, y), lambda y, a, b: _over(b, y))
 # Two divisions by the length, because its square may overflow or underflow.
 ATAN2 = _function(
     "atan2",
@@ -68,7 +68,7 @@ ERF = _function("erf", lambda y, x: 2 / math.sqrt(math.pi) * EXP(-(x * x)), nump
 ERFC = _function("erfc", lambda y, x: -2 / math.sqrt(math.pi) * EXP(-(x * x)), numpy="scipy.special.erfc")
 LGAMMA = _function("lgamma", lambda y, x: POLYGAMMA(x, order=0), numpy="scipy.special.gammaln")
 GAMMA = _function("gamma", lambda y, x: SCALE(y, POLYGAMMA(x, order=0)), numpy="scipy.special.gamma")
-POLYGAMMA = elementwise(
+POLYGAMMA: Primitive = elementwise(
     "polygamma",
     lambda x, order: (
         f"np.{x.type.dtype}(scipy.special.polygamma({order}, {{0}}))"

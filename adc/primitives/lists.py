@@ -96,7 +96,7 @@ LIST_SET = Primitive(
     transpose=_transpose_set,
     consumes=True,
 )
-LIST_ADD = Primitive(
+LIST_ADD: Primitive = Primitive(
     "list_add",
     lambda items, value, position: (items.type, items.shape),
     "{0}[{2}] = {0}[{2}] + {1}",
@@ -121,7 +121,7 @@ LIST_TO_ARRAY = Primitive(
     linear=FIRST,
     transpose=lambda bars, bar, items: bars.add(items, lambda: ARRAY_TO_LIST(bar)),
 )
-ARRAY_TO_LIST = Primitive(
+ARRAY_TO_LIST: Primitive = Primitive(
     "array_to_list",
     lambda a: (a.type.element.listed(), a.shape),
     lambda a: "{0}.tolist()" if a.type.dtype in ("float64", "int64", "bool") else "list({0})",

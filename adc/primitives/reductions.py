@@ -97,7 +97,7 @@ def flip(a: Atom, axis: int) -> Atom:
     return INDEX(a, *where, steps=tuple(-1 if k == axis else 1 for k in range(a.type.ndim)))
 
 
-CUMSUM = Primitive(
+CUMSUM: Primitive = Primitive(
     "cumsum",
     lambda a, axis: (a.type, a.shape),
     lambda a, axis: f"np.cumsum({{0}}, axis={axis})",

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from adc.errors import CompileError
 from adc.ir.builder import cursor, named
-from adc.specializer import exceptions, host, objects, paths, recursion, registry, statements
+from adc.specializer import exceptions, host, objects, paths, recursion, registry, statements, tracing
 from adc.specializer.heap import Box, Generator, Instance, Paused, Table
 from adc.specializer.machine import Activation, Machine
 from adc.specializer.values import (
@@ -44,6 +44,11 @@ def apply(
     if type(function) is Choice:
         return paths.cases(m, lambda each: apply(m, each, args, kwargs), function)
     if isinstance(function, Partial) and function.function is not host.call_method:
+        owners, *rest = function.args or [None]
+        if type(owners) is Choice and type(function.function) is registry.Intrinsic:
+            # Merging two bound methods merges their owners, and even a raw intrinsic expects just one.
+            on_one = lambda owner: apply(m, replace(function, args=(owner, *rest)), args, kwargs)
+            return paths.cases(m, on_one, owners)
         return apply(
             m, function.function, (*function.args, *args), {**dict(function.keywords), **kwargs}, used
         )
@@ -62,10 +67,6 @@ def apply(
         return _call_replacement(m, function, m.outside.take(replacement, None), args, kwargs)
     if isinstance(function, type) and (made := objects.instantiate(m, function, args, kwargs)) is not UNBOUND:
         return made
-    if inspect.isfunction(function) and not registry.is_foreign(function.__globals__.get("__name__")):
-        raise m.error(
-            f"Python has not kept the source of `{function.__name__}`", "Put the function in a file."
-        )
     return paths.cases(m, lambda *each: host.call(m, function, each, kwargs), *args)
 
 
@@ -174,6 +175,8 @@ def _call_function(m: Machine, function: Function, args: Sequence[Value], kwargs
         start = Paused(None, tuple(sorted(_enter(m, function, variables).items())))
         return m.allocate(Generator(function, start))
     del m.held[held:]
+    if not function.definition.has_source:
+        return activate(m, function, variables, lambda: tracing.run(m, function, variables))
     return recursion.call(m, function, variables)
 
 
@@ -198,6 +201,7 @@ def unfold(m: Machine, function: Function, variables: dict[str, Value], **roles:
         variables,
         lambda: statements.run(m, function.definition.body),
         arguments=arguments,
+        state=m.state,
         **roles,
     )
 

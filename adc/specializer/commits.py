@@ -34,10 +34,15 @@ def changed(m: Machine) -> list[int]:
     ]
 
 
+def _is_stand_in(content: Any) -> bool:
+    return type(content) is Instance and hasattr(content.cls, "stands_for")
+
+
 def writes(m: Machine) -> Iterator[tuple[Code, Value, Code]]:
     """Each write as the source before its value, the value, and the source after it."""
     outside = m.outside
-    for address in changed(m):
+    # A stand-in is made from the objects that it holds, so those are written first.
+    for address in sorted(changed(m), key=lambda address: _is_stand_in(m.load(Ref(address)))):
         content, source = m.load(Ref(address)), outside.sources[address]
         if type(content) is Box and content.value is UNBOUND:
             raise m.error(
@@ -60,13 +65,18 @@ def writes(m: Machine) -> Iterator[tuple[Code, Value, Code]]:
         _keep_apart(m, address)
         if type(content) is Box:
             yield Code.of(source.code, ".cell_contents = "), content.value, Code.of()
-        elif type(content) is Instance and hasattr(content.cls, "stands_for"):
+        elif _is_stand_in(content):
             yield Code.of(Named(write_back), "(", source.code, ", "), m.allocate(content), Code.of(")")
         elif type(content) is Instance:
             for name, value in content.attributes.items():
                 if value is not outside.attribute(outside.content(address), name) and value is not UNBOUND:
                     yield Code.of("object.__setattr__(", source.code, f", {name!r}, "), value, Code.of(")")
         elif type(content) is Buffer:
+            if not isinstance(real := outside.objects[address], np.ndarray):
+                raise m.error(
+                    f"`{source.label}` is written, and adc only reads a {type(real).__name__}",
+                    "Write to a copy, made with np.array.",
+                )
             copy = arrays.new(m, arrays.read(m, Array(Ref(address))))
             target = Code.of(source.code, "" if content.shape else "[None]")
             yield Code.of(Named(write_back), "(", target, ", "), copy, Code.of(")")

@@ -55,25 +55,34 @@ class Traced:
         params = [parameter(atom.type, "", atom.shape) for atom in self.inputs]
         args = trees.unflatten(m, self.input_tree, params, (other for each in flat for other in each.others))
         m.operators_open, m.orders = m.operators_open + 1, m.orders + differentiated
+        self.tree: Tree = Node((), (), False)
+
+        def run() -> Value:
+            value = calls.apply(m, function, args, {}, len(m.held) - _allocated(self.input_tree))
+            if differentiated and type(value) is Choice:
+                value = paths.cases(m, lambda each: _not_none(m, each), value)
+            value, aux = _pair(m, value) if has_aux else (value, None)
+            output = Flattened(m, value if differentiated else (), False, fixed_lists)
+            self.tree = output.tree
+            return tuple(output.atoms), tuple(output.others), aux if differentiated else value
+
         try:
-            with paths.handling(m, exceptions.Barrier("the differentiated function")):
-                value = calls.apply(m, function, args, {}, len(m.held) - _allocated(self.input_tree))
-                if differentiated and type(value) is Choice:
-                    value = paths.cases(m, lambda each: _not_none(m, each), value)
-                value, aux = _pair(m, value) if has_aux else (value, None)
-                output = Flattened(m, value if differentiated else (), False, fixed_lists)
+            ending = exceptions.contained(m, run, exceptions.watched(m), "the differentiated function")
         except Unreachable:
             cursor.block = home
             Copier().inline(block, self.inputs)
             raise
         finally:
             m.operators_open, m.orders = m.operators_open - 1, m.orders - differentiated
-        aux = aux if differentiated else value
-        self.tree, self.wanted = output.tree, len(output.atoms)
-        self._path = Path(cursor.block, m.state, (tuple(output.others), aux))
+        options = ending.options if type(ending) is Choice else (ending,)
+        outputs, others, aux = next((each for each in options if type(each) is tuple), ((), (), None))
+        raised = tuple(each if type(each) is exceptions.Raised else None for each in options)
+        failure = Choice(ending.tag, raised) if type(ending) is Choice else raised[0]
+        self.wanted = len(outputs)
+        self._path = Path(cursor.block, m.state, (others, aux, failure))
         self._is_local = lambda var: var.block is not None and var.block.within(block)
         self._escaping = list(dict.fromkeys(slot[0] for slot in self._join(placeholder).slots))
-        block.results = paths.finish(m, block, [*output.atoms, *self._escaping])  # type: ignore[list-item]
+        block.results = paths.finish(m, block, [*outputs, *self._escaping])  # type: ignore[list-item]
         cursor.block = home
         self.block = optimize(block)
 
@@ -93,8 +102,9 @@ class Traced:
         """Go on after the call, given its results. Gives its value."""
         new = dict(zip(self._escaping, results[self.wanted :]))
         join = self._join(lambda atoms, name: new[atoms[0]])
-        self.m.state, (self.others, self.aux) = join.state, join.value
+        self.m.state, (self.others, self.aux, failure) = join.state, join.value
         self.m.held.append(join.value)
+        exceptions.reraised(self.m, failure)
         self.outputs = list(results[: self.wanted])
         return trees.unflatten(self.m, self.tree, self.outputs, iter(self.others))
 
@@ -187,6 +197,8 @@ def reverse(m: Machine, function: Value, primals: Sequence[Value], has_aux: bool
     """(value, pullback, aux)."""
     traced = Traced(m, function, primals, has_aux)
     traced.insist_on_real()
+    for param, atom in zip(traced.block.params, traced.inputs):
+        param.name = param.name or getattr(atom, "name", "")  # so that its cotangent has a name too
     results, backpropagator, residuals = pull_back(traced.block, traced.inputs, traced.wanted)
     value = traced.finish(results)
     residuals += [n for output in traced.outputs for n in output.shape]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from adc.ir.builder import decided
 from adc.ir.code import Code
@@ -14,7 +14,7 @@ from adc.specializer import paths, quote
 from adc.specializer.heap import Instance
 from adc.specializer.machine import Machine
 from adc.specializer.paths import Cleanup, Target, Unreachable
-from adc.specializer.values import Value, scalar
+from adc.specializer.values import Abstract, Choice, Value, scalar
 
 
 @dataclass(eq=False)
@@ -28,6 +28,44 @@ class Barrier:
     """The edge of a region that only its results can leave."""
 
     what: str
+
+
+@dataclass(frozen=True, eq=False)
+class Raised(Abstract):
+    """An exception on its way out of a region, as that region's result."""
+
+    PARTS = ("exception",)
+    exception: Value
+
+
+def watched(m: Machine) -> frozenset[type]:
+    """The classes of exception that the code around this point would catch, or clean up after."""
+    classes: set[Any] = set()
+    for handler in reversed(m.handlers):
+        if isinstance(handler, Barrier):
+            break
+        classes.update([BaseException] if isinstance(handler, Cleanup) else handler.classes)
+    return frozenset(classes)
+
+
+def contained(m: Machine, run: Callable[[], Value], classes: frozenset[type], what: str) -> Value:
+    """`run()` as the body of a region. An exception of these classes is given as a Raised."""
+
+    def attempt(end: Target) -> Value:
+        caught = paths.new_target(m)
+        with paths.handling(m, Handler(tuple(classes), caught)):
+            paths.follow(m, end, run)
+        return Raised(paths.arrive(m, caught))
+
+    with paths.handling(m, Barrier(what)):
+        return paths.converge(m, attempt) if classes else run()
+
+
+def reraised(m: Machine, result: Value) -> Value:
+    """Outside the region: raise what `contained` has caught, or give its value."""
+    if not any(type(each) is Raised for each in (result.options if type(result) is Choice else [result])):
+        return result
+    return paths.cases(m, lambda each: throw(m, each.exception) if type(each) is Raised else each, result)
 
 
 def _catcher(m: Machine, cls: type) -> Callable[[], Target] | None:

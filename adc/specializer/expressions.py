@@ -14,9 +14,9 @@ from adc.ir.nodes import Atom
 from adc.specializer import calls, exceptions, iteration, objects, operators, paths, quote, tables
 from adc.specializer.heap import Box, FixedList, Table
 from adc.specializer.machine import Machine
-from adc.specializer.values import UNBOUND, Abstract, Cell, Choice, Function, Scalar, Super, Value
+from adc.specializer.values import UNBOUND, Abstract, Cell, Choice, Function, Namespace, Scalar, Super, Value
 
-BINARY = {
+BINARY: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv"},
     **{ast.Mod: "mod", ast.Pow: "pow", ast.MatMult: "matmul", ast.LShift: "lshift", ast.RShift: "rshift"},
     **{ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"},
@@ -53,13 +53,20 @@ def _variable(m: Machine, name: str) -> Value:
 
 
 def load_name(m: Machine, name: str) -> Value:
-    value = _variable(m, name)
+    return _value_in(m, _variable(m, name), name)
+
+
+def load_global(m: Machine, namespace: Namespace, name: str) -> Value:
+    return _value_in(m, m.outside.variable(namespace.names, name, namespace.trusted), name)
+
+
+def _value_in(m: Machine, value: Value, name: str) -> Value:
     if type(value) is Cell:
         is_global = value.address in m.outside.places
         value = m.load(value).value
         if value is UNBOUND and is_global and (value := m.outside.builtin(name)) is UNBOUND:
             exceptions.fail(m, NameError, f"name '{name}' is not defined")
-        if hasattr(value, "as_written") and isinstance(value, Abstract):
+        if isinstance(value, Abstract) and hasattr(value, "as_written"):
             return value.as_written(m, name)
     if value is UNBOUND:
         exceptions.fail(
@@ -72,7 +79,7 @@ def load_name(m: Machine, name: str) -> Value:
             m, UnboundLocalError, f"local variable '{name}' is not set on this path"
         )
         return paths.cases(m, lambda each: unbound() if each is UNBOUND else each, value)
-    return value
+    return paths.narrowed(m, value) if type(value) is Choice else value
 
 
 def store_name(m: Machine, name: str, value: Value) -> None:
@@ -126,7 +133,7 @@ def _compare(m: Machine, node: ast.Compare, left: Value = UNBOUND, first: int = 
 
 
 def spread(m: Machine, nodes: Sequence[ast.expr]) -> list[Value]:
-    values = []
+    values: list[Value] = []
     for node in nodes:
         if isinstance(node, ast.Starred):
             values += (items := iteration.items_of(m, evaluate(m, node.value)))
@@ -139,6 +146,8 @@ def spread(m: Machine, nodes: Sequence[ast.expr]) -> list[Value]:
 def _mapping_items(m: Machine, mapping: Value) -> list[tuple[Value, Value]]:
     if type(m.content(mapping)) is not Table:
         mapping = calls.call(m, dict, mapping)
+    if type(m.content(mapping)) is not Table:
+        raise m.error("`**` needs a dict whose keys do not depend on the data", "Use `|` or `update`.")
     return list(m.load(mapping).entries.values())
 
 
@@ -146,7 +155,7 @@ def _dict(m: Machine, node: ast.Dict) -> Value:
     items = []
     for key, value in zip(node.keys, node.values):
         items += [(evaluate(m, key), evaluate(m, value))] if key else _mapping_items(m, evaluate(m, value))
-    return m.allocate(tables.of(m, dict, items))
+    return tables.new(m, dict, items, node=node)
 
 
 def _call(m: Machine, node: ast.Call) -> Value:
@@ -158,7 +167,7 @@ def _call(m: Machine, node: ast.Call) -> Value:
         m.held.append(function)
     else:
         function = evaluate(m, node.func)
-    args, kwargs = spread(m, node.args), {}
+    args, kwargs = spread(m, node.args), dict[str, Value]()
     for keyword in node.keywords:
         value = evaluate(m, keyword.value)
         kwargs.update([(keyword.arg, value)] if keyword.arg else _mapping_items(m, value))
@@ -241,7 +250,7 @@ _RULES: dict[type, Callable[[Machine, Any], Value]] = {
     ),
     ast.Tuple: lambda m, node: tuple(spread(m, node.elts)),
     ast.List: lambda m, node: m.allocate(FixedList(tuple(spread(m, node.elts)))),
-    ast.Set: lambda m, node: m.allocate(tables.of(m, set, [(item, None) for item in spread(m, node.elts)])),
+    ast.Set: lambda m, node: tables.new(m, set, [(item, None) for item in spread(m, node.elts)], node=node),
     ast.Dict: _dict,
     ast.Call: _call,
     ast.Lambda: closure,

@@ -47,6 +47,7 @@ from adc.specializer.values import (
     key_of,
     parts_of,
     rebuild,
+    ref_of,
     scalar,
 )
 
@@ -131,7 +132,7 @@ def layout_of(m: Machine, value: Value, depth: int = 0) -> Layout | None:
         and not getattr(value, "view", ())
         and m.class_of(value) in m.knowledge.pooled
     ):
-        return pools.handle_layout(m, getattr(value, "buffer", value))
+        return pools.handle_layout(m, ref_of(value))
     lasting = lambda shape: tuple(
         n if not isinstance(n, Var) or n.block is m.outside.block else None for n in shape
     )
@@ -263,7 +264,7 @@ def _encode(m: Machine, value: Value, layout: Layout, blame: Stored) -> list[Ato
     if isinstance(layout, Number):
         return [CAST(atom_of(value), dtype=layout.dtype)]
     if isinstance(layout, Handle):
-        return [pools.position(m, getattr(value, "buffer", value), layout)]
+        return [pools.position(m, ref_of(value), layout)]
     if isinstance(layout, Block):
         if not layout.bare:
             m.state.shared[value.buffer.address] = blame

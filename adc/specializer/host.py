@@ -245,7 +245,7 @@ def _sample(m: Machine, atom: Atom) -> Any:
     if not atom.type.is_float:
         return np.full(shape, 1 if shape else 3, atom.type.dtype)[()]
     ramp = np.linspace(0.2, 0.3, int(np.prod(shape))).reshape(shape)
-    return (ramp + np.eye(*shape[-2:]) if len(shape) > 1 else ramp).astype(atom.type.dtype)[()]
+    return (ramp + np.eye(shape[-2], shape[-1]) if len(shape) > 1 else ramp).astype(atom.type.dtype)[()]
 
 
 def _example_size(m: Machine, extent: Atom) -> int:

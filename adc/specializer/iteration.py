@@ -14,7 +14,7 @@ from adc.ir.builder import cursor
 from adc.ir.nodes import ZERO, Atom, Const
 from adc.primitives.arithmetic import NE
 from adc.specializer import calls, exceptions, growable, host, loops, objects, operators, paths, statements
-from adc.specializer.heap import FixedList, Generator, GrowableList, Paused, Table
+from adc.specializer.heap import FixedList, Generator, GrowableList, Instance, Paused, Table
 from adc.specializer.knowledge import known
 from adc.specializer.machine import Machine
 from adc.specializer.values import UNBOUND, Abstract, Array, Choice, Marker, Opaque, Range, Ref, Value, scalar
@@ -37,6 +37,8 @@ def fixed_items(m: Machine, value: Value) -> Sequence[Value] | None:
     if isinstance(value, str | bytes | enum.EnumMeta):
         return tuple(value)
     content = m.content(value)
+    if type(content) is Instance and hasattr(content.cls, "stands_for") and hasattr(content.cls, "items_now"):
+        return content.cls.items_now(m, **content.attributes)
     if type(content) is Table:
         keys = [key for key, _ in content.entries.values()]
         if issubclass(content.cls, dict) or any(isinstance(key, Abstract) for key in keys):
@@ -99,7 +101,7 @@ def for_each(
         pull_all(m, iterator_of(m, iterable), body, node, live)
     elif is_sequence(m, iterable):
         _over_sequence(m, iterable, body, node, live)
-    elif (items := fixed_items(m, iterable)) is not None:
+    elif type(content) is not Instance and (items := fixed_items(m, iterable)) is not None:
         _over_sequence(m, tuple(items), body, node, live)
     elif type(content) is Generator and type(content.progress) is Paused and content.progress.at is None:
         _push(m, iterable, body, node, live)
@@ -168,7 +170,8 @@ def iterator_of(m: Machine, value: Value) -> Value:
         return host.evaluate(m, iter, value)
     if type(m.content(value)) is Generator:
         return value
-    if not is_sequence(m, value) and (items := fixed_items(m, value)) is not None:
+    is_view = type(m.content(value)) is Instance
+    if not (is_view or is_sequence(m, value)) and (items := fixed_items(m, value)) is not None:
         value = tuple(items)
     if is_sequence(m, value):
         return calls.call(m, m.outside.take(_each_item, None), value)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any
@@ -84,6 +84,7 @@ class Join:
         new_value: NewValue,
         pinned: Iterable[Value] = (),
         rename: Callable[[int], int] | None = None,
+        apart: Container[int] = (),  # objects that merge only with themselves
     ):
         # Merging may move objects into pools that it has already merged, so that is done first.
         before = -1
@@ -94,8 +95,8 @@ class Join:
             and before != m.objects_pooled
         ):
             before = m.objects_pooled
-            Join(m, paths, site, is_local, _rehearsed, pinned)
-        self.m, self.paths, self.site = m, paths, site
+            Join(m, paths, site, is_local, _rehearsed, pinned, apart=apart)
+        self.m, self.paths, self.site, self.apart = m, paths, site, apart
         self.is_local, self.new_value, self.rename = is_local, new_value, rename
         self.signature: list[Hashable] = []  # equal for two joins if their results differ only in names
         self.slots: list[list[Atom | None]] = []  # what each new value is on each path
@@ -103,7 +104,7 @@ class Join:
         self.objects: dict[
             tuple[int | None, ...], int
         ] = {}  # the paths' addresses of each object, to its own
-        self.has_choices = False
+        self.choices = 0
         self.state = State([{} for _ in paths[0].state.frames])
         self._owners: dict[tuple[int, int], int] = {}
         self._order: dict[int, int] = {}
@@ -129,8 +130,8 @@ class Join:
             self.state.heap[address] = self._merge_contents(contents, name)
         for k, path in enumerate(paths):
             for old, blame in path.state.shared.items():
-                if (address := old if m.outside.owns(old) else self._owners.get((k, old))) is not None:
-                    self.state.shared[address] = blame
+                if (new := old if m.outside.owns(old) else self._owners.get((k, old))) is not None:
+                    self.state.shared[new] = blame
         self.signature.append(
             frozenset(
                 -1 - address if m.outside.owns(address) else self._order[address]
@@ -176,9 +177,9 @@ class Join:
                 groups.setdefault(kind, [ABSENT] * len(column))[k] = option
             numbering.append([list(groups).index(kind) for kind in kinds])
         if len(groups) == 1:
-            return self._merge_alike(*groups.values(), name)
+            return self._merge_alike(groups.popitem()[1], name)
         self.signature.append((Choice, len(groups)))
-        self.has_choices |= len(groups) - (id(UNBOUND) in groups) > 1
+        self.choices += len(groups) - (id(UNBOUND) in groups) > 1
         tag = self._slot(
             self._on_paths(self._renumber, column, numbering), f"{name}_case" if name else "case"
         )
@@ -213,6 +214,8 @@ class Join:
         ref = value.buffer if type(value) is Array else value
         if not isinstance(ref, Ref):
             return key_of(value)
+        if ref.address in self.apart:
+            return ref.address, *map(key_of, getattr(value, "view", ()))
         if self._references is not None:
             is_view = type(value) is Array and value.view
             if is_view or self._references[k][ref.address] > 1 or self.m.outside.owns(ref.address):
@@ -250,7 +253,8 @@ class Join:
         before = parts_of(first)
         rows = [[ABSENT] * len(before) if value is ABSENT else parts_of(value) for value in column]
         names = list(first.attributes) if type(first) is Instance else [name] * len(before)
-        parts = [self.merge(part, name) for part, name in zip(zip(*rows), names)]
+        merge = self._merge_alike if type(first) is Array else self.merge  # its buffer cannot be a Choice
+        parts = [merge(part, name) for part, name in zip(zip(*rows), names)]
         return first if all(a is b for a, b in zip(before, parts)) else rebuild(first, parts)
 
     def _merge_numbers(self, column: Column, present: list[Value], name: str) -> Value:
@@ -360,6 +364,7 @@ class Join:
             column = _each(lambda i: i if list(i.attributes) == list(names) else filled(i), column)
         elif len(set(map(key_of, present))) > 1:
             if type(first) not in (FixedList, GrowableList):
+                self.m.tables_to_open.update(each.site for each in present if type(each) is Table)
                 raise Unjoinable(f"the keys of {f'`{name}`' if name else 'a dict or set'} differ")
             layout = growable.common_layout(
                 _present(self._on_paths(lambda c: growable.layout_of_list(self.m, c), column))

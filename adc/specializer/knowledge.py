@@ -47,6 +47,7 @@ class Knowledge:
     hosted: set[Hashable] = field(default_factory=set)  # functions under a rule that Python has to run
     written: set[str] = field(default_factory=set)  # variables that a file must not take for constants
     pooled: set[type] = field(default_factory=set)  # classes whose instances are written while in lists
+    open_tables: set[Hashable] = field(default_factory=set)  # places that make a dict or set of unknown keys
     causes: dict[Atom, Cause] = field(default_factory=dict)  # for this attempt only
 
 

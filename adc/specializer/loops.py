@@ -114,6 +114,7 @@ def _rolled(m: Machine, loop: Loop, site: Hashable) -> None:
     size = trips if trips < math.inf else 0 if loop.stop != FOREVER else MOST_UNROLLED
     cause = Cause(m.knowledge.unrolled, site, size, (loop.start, loop.stop))
     is_local = lambda var: var.block is None or not home.within(var.block)
+    on_entry = math.inf
     try:
         for _ in range(_MOST_PASSES):
             with inside(Block(home)) as body:
@@ -121,7 +122,8 @@ def _rolled(m: Machine, loop: Loop, site: Hashable) -> None:
                 head = Join(
                     m, examples, site, is_local, lambda atoms, name: _carried(atoms, name, home), m.held
                 )
-            if head.has_choices:
+            on_entry = min(on_entry, head.choices)
+            if head.choices > on_entry:  # peeling cannot settle those that were there before the loop
                 _peel_more(m, loop, site, 1)
             m.knowledge.causes.update(dict.fromkeys(body.params, cause))
             cursor.block, m.state, m.parked = body, head.state.copy(), list(parked)

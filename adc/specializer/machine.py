@@ -45,6 +45,7 @@ class Activation:
     span: Span | None  # of the call, in the user's code
     block: Block
     arguments: Value = None
+    state: State = None  # type: ignore[assignment]  # the one that the arguments are in
     returns: Target = None  # type: ignore[assignment]
     loops: list[tuple[Target, Target]] = field(default_factory=list)  # where break and continue go
     on_yield: Callable[[ast.stmt, Value], None] | None = None
@@ -78,6 +79,7 @@ class Machine:
         self.objects_pooled = 0
         self.unrolling = 1
         self.steps = 0
+        self.tables_to_open: set[Hashable] = set()  # the last resort, if this attempt fails
         self._addresses = itertools.count(1)
 
     @property

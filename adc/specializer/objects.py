@@ -13,20 +13,20 @@ from typing import Any
 from adc.specializer import calls, exceptions, host, paths, registry
 from adc.specializer.heap import Box, Instance
 from adc.specializer.machine import Machine
-from adc.specializer.values import UNBOUND, Abstract, Choice, Function, Opaque, Partial, Super, Value
+from adc.specializer.values import UNBOUND, Abstract, Array, Choice, Function, Opaque, Partial, Super, Value
 
 
 class Generated:
     """Owns the library's versions of methods that Python writes itself, for dataclasses and named tuples."""
 
 
-def _is_generated(attribute: Any) -> bool:
+def is_generated(attribute: Any) -> bool:
     function = getattr(attribute, "__func__", attribute)
     if not isinstance(function, types.FunctionType):
         return False
-    return (
-        function.__code__.co_filename == "<string>" or function.__globals__.get("__name__") == "collections"
-    )
+    module = function.__globals__.get("__name__", "")
+    in_dataclass = function.__code__.co_qualname.startswith("__create_fn__")
+    return in_dataclass or module == "collections" or module.startswith("namedtuple_")
 
 
 def lookup(m: Machine, cls: type, name: str, after: type | None = None) -> Value:
@@ -36,13 +36,13 @@ def lookup(m: Machine, cls: type, name: str, after: type | None = None) -> Value
     for base in bases:
         if (base, name) in registry.MEMBERS and (found is UNBOUND or base is not object):
             return m.outside.take(registry.MEMBERS[base, name], None)
-        if registry.is_foreign(base.__module__):
+        if registry.is_foreign_class(base):
             if found is UNBOUND:
                 found = vars(base).get(name, UNBOUND)  # unless the library has it further up
         elif found is UNBOUND:
             own = vars(base).get(name)
             is_record = dataclasses.is_dataclass(base) or hasattr(base, "_fields")
-            if is_record and _is_generated(own) and (Generated, name) in registry.MEMBERS:
+            if is_record and is_generated(own) and (Generated, name) in registry.MEMBERS:
                 return m.outside.take(registry.MEMBERS[Generated, name], None)
             if type(own).__name__ == "_tuplegetter":
                 return own
@@ -77,8 +77,8 @@ def _bound(m: Machine, attribute: Value, instance: Value, cls: type, name: str) 
         return calls.call(m, _held_by(m, attribute, "fget"), instance)
     if type(attribute).__name__ == "_tuplegetter":
         return instance[cls._fields.index(name)]  # type: ignore[attr-defined]
-    if type(attribute) is Opaque and attribute.cls is functools.cached_property:
-        value = calls.call(m, _held_by(m, getattr(cls, name), "func"), instance)
+    if isinstance(attribute, functools.cached_property):
+        value = calls.call(m, _held_by(m, attribute, "func"), instance)
         store_attribute(m, instance, name, value)
         return value
     if isinstance(attribute, types.MemberDescriptorType | types.GetSetDescriptorType):
@@ -135,9 +135,11 @@ def find_attribute(m: Machine, value: Value, name: str) -> Value:
         cls and any((base, name) in registry.MEMBERS for base in cls.__mro__[:-1])
     ):
         return host.evaluate(m, getattr, value, name)
+    if name == "__dict__" and type(content) is Instance and cls.__dictoffset__:
+        return calls.call(m, vars, value)
     if type(value) is Function and name in ("__name__", "__qualname__"):
         return value.definition.name
-    if hasattr(value, "attribute") and isinstance(value, Abstract):
+    if isinstance(value, Abstract) and hasattr(value, "attribute"):
         return value.attribute(m, name)
     attribute = lookup(m, cls, name)
     if type(content) is Instance and not isinstance(attribute, property):
@@ -148,7 +150,8 @@ def find_attribute(m: Machine, value: Value, name: str) -> Value:
     ):
         return _of_known(m, value, name, attribute)
     found = attribute if attribute is UNBOUND else _bound(m, attribute, value, cls, name)
-    if found is UNBOUND and type(content) is Instance and (fallback := special(m, value, "__getattr__")):
+    has_hook = type(content) is Instance or type(value) is Array
+    if found is UNBOUND and has_hook and (fallback := special(m, value, "__getattr__")):
         return calls.call(m, fallback, name)
     return found
 
@@ -241,19 +244,25 @@ def set_attribute(m: Machine, owner: Value, name: str, value: Value, intercepted
 def instantiate(m: Machine, cls: type, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
     """`cls(*args, **kwargs)`; or UNBOUND if the class is not one whose instances the specializer holds."""
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+        defaults = m.outside.field(m.outside.root(cls, cls.__name__), "_field_defaults")
+        for name, default in getattr(cls, "_field_defaults", {}).items():
+            if name not in kwargs and name not in cls._fields[: len(args)]:
+                kwargs = {**kwargs, name: m.outside.take(default, m.outside.item(defaults, name))}
         try:
             return (
                 cls(*args, **kwargs)
-                if _is_generated(cls.__new__)
+                if is_generated(cls.__new__)
                 else _unsupported(m, cls, "defines __new__")
             )
         except TypeError as error:
             exceptions.fail(m, TypeError, *error.args)
+    if isinstance(cls, enum.EnumMeta) and any(isinstance(arg, Abstract) for arg in args):
+        return calls.apply(m, special(m, cls, "__call__"), args, kwargs)
     is_exception = issubclass(cls, BaseException)
-    if isinstance(cls, enum.EnumMeta) or registry.is_foreign(cls.__module__) and not is_exception:
+    if isinstance(cls, enum.EnumMeta) or registry.is_foreign_class(cls) and not is_exception:
         return UNBOUND
     for base in cls.__mro__[:-1]:
-        if not registry.is_foreign(base.__module__):
+        if not registry.is_foreign_class(base):
             if "__new__" in vars(base):
                 _unsupported(m, cls, "defines __new__")
         elif not is_exception and base.__module__ not in ("abc", "typing"):

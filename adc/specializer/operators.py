@@ -17,11 +17,13 @@ from adc.specializer.values import (
     Array,
     Choice,
     Function,
+    Marker,
     Opaque,
     Ref,
     Scalar,
     Value,
     key_of,
+    ref_of,
     scalar,
 )
 
@@ -54,12 +56,12 @@ def _try(m: Machine, a: Value, method: str, *others: Value) -> Value:
     return calls.call(m, bound, *others)
 
 
-def binary(m: Machine, name: str, a: Value, b: Value, in_place: bool = False) -> Value:
+def binary(m: Machine, name: str, a: Value, b: Value, *, in_place: bool = False) -> Value:
     """An arithmetic operator or a comparison. `name` is that of its special method."""
     if _is_python_number(a) and _is_python_number(b):
         result = numbers.binary(m, name, a, b)
     elif Choice in (type(a), type(b)):
-        return paths.cases(m, lambda a, b: binary(m, name, a, b, in_place), a, b)
+        return paths.cases(m, lambda a, b: binary(m, name, a, b, in_place=in_place), a, b)
     elif Opaque in (type(a), type(b)):
         return _on_opaque(m, name, a, b, in_place)
     else:
@@ -85,7 +87,7 @@ def _on_opaque(m: Machine, name: str, a: Value, b: Value, in_place: bool) -> Val
     known, opaque = (a, b) if type(b) is Opaque else (b, a)
     if opaque.cls is None and type(known) in (Scalar, Array):
         # Beside a computed number it is taken to be a number too, and that is checked at run time.
-        return binary(m, name, *[host.as_float(v) if v is opaque else v for v in (a, b)], in_place)
+        return binary(m, name, *[host.as_float(v) if v is opaque else v for v in (a, b)], in_place=in_place)
     function = getattr(operator, f"__{'i' if in_place else ''}{name}__")
     result = host.evaluate(m, function, a, b)
     return Opaque(result.atom, str) if m.class_of(a) is str and name in ("add", "mod", "mul") else result
@@ -128,6 +130,10 @@ def negation(m: Machine, value: Value) -> Value:
 
 def identical(m: Machine, a: Value, b: Value) -> Value:
     """`a is b`."""
+    if type(a) is Choice and (b is None or type(b) is Marker) and Opaque not in map(type, a.options):
+        # Said of the tag itself, so that a branch on it rules the other cases out.
+        if len(matches := [k for k, option in enumerate(a.options) if option is b]) == 1:
+            return scalar(EQ(a.tag, matches[0])) if len(a.options) > 1 else True
     if Choice in (type(a), type(b)):
         return paths.cases(m, lambda a, b: identical(m, a, b), a, b)
     if Opaque in (type(a), type(b)):
@@ -141,7 +147,7 @@ def identical(m: Machine, a: Value, b: Value) -> Value:
     if type(a) is Array and (a.view or b.view):
         return a is b
     if type(a) in (Ref, Array):
-        return _same_object(m, getattr(a, "buffer", a), getattr(b, "buffer", b))
+        return _same_object(m, ref_of(a), ref_of(b))
     if type(a) is Function:
         same_code = a.definition is b.definition
         return same_code and all(

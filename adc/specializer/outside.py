@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adc.frontend.source import definition_of
+from adc.frontend.source import definition_of, outline_of
 from adc.ir.builder import inside, parameter
 from adc.ir.code import Code, Named, attribute
 from adc.ir.nodes import Atom, Block, const
@@ -166,7 +166,9 @@ class Outside:
             self._loaders[address], self.sources[address], self.objects[address] = load, source, real
             return kind(address)
 
-        ref = self.once(("object", id(real)), register)
+        # A file must not assume that two arguments are one array just because its examples were.
+        apart = source if self.standalone and isinstance(real, np.ndarray) else None
+        ref = self.once(("object", id(real), apart), register)
         first = self.sources[ref.address]
         if source and first and source != first:
             self.guard(f"{source.label} is {first.label}", source.code, " is ", first.code)
@@ -250,7 +252,23 @@ class Outside:
             )
         if registry.is_plain_class(cls):
             return self._object(value, source, lambda: Instance(cls, {}, Origin(value, source)))
+        if _is_array_like(value):
+            return self.array_like(value, source)
         return Opaque(self.handle(source), cls) if source else value
+
+    def stand_in(self, value: Any, source: Source | None, load: Callable[[], Any]) -> Ref:
+        """For an importer: the object, as one whose content is what `load` gives."""
+        return self._object(value, source, load)
+
+    def array_like(self, value: Any, source: Source | None) -> Array:
+        """An object of another package, as the array that it converts to."""
+
+        def load() -> Buffer:
+            array = np.asarray(value)
+            converted = self.part(source, lambda code: call(np.asarray, code), "")
+            return self.inputs.array(array, converted) if converted else Buffer(const(array), const(array).shape)
+
+        return Array(self._object(value, source, load))
 
     def items(self, sequence: Any, source: Source | None) -> tuple[Value, ...]:
         if source and self.standalone:
@@ -282,10 +300,9 @@ class Outside:
     def _function(self, function: Any, source: Source | None) -> Function | None:
         code, names = function.__code__, function.__globals__
         trusted = registry.is_library(names.get("__name__"))
-        if registry.is_foreign(names.get("__name__")) or not (
-            definition := definition_of(code, names, trusted)
-        ):
+        if registry.is_foreign(names.get("__name__")):
             return None
+        definition = definition_of(code, names, trusted) or outline_of(code)
         if source and not self.standalone:
             self.guard_type(source, types.FunctionType)
             same = [
@@ -461,6 +478,16 @@ class _Reader:
         outside = self.outside
         key = outside.once(("by value", self.source or id(self.value)), lambda: [self.value])
         return outside._object(key, None, lambda: Instance(cls, attributes))
+
+
+def _is_array_like(value: Any) -> bool:
+    """Subclasses of ndarray are not: they exist to behave differently."""
+    if not hasattr(type(value), "__array__") or isinstance(value, np.ndarray | np.generic) or callable(value):
+        return False
+    try:
+        return is_numeric(np.asarray(value).dtype)
+    except (TypeError, ValueError, RuntimeError):  # it is on a GPU, say, or is being traced
+        return False
 
 
 def _is_fixed(value: Any) -> bool:

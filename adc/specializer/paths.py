@@ -22,7 +22,7 @@ from adc.specializer.heap import State
 from adc.specializer.join import Join, Unjoinable, filler
 from adc.specializer.knowledge import try_to_know
 from adc.specializer.machine import Machine
-from adc.specializer.values import Choice, Value
+from adc.specializer.values import Choice, Marker, Value
 
 
 class Unreachable(BaseException):
@@ -166,13 +166,27 @@ def cases(m: Machine, run: Callable[..., Value], *values: Value) -> Value:
     return run(*values)
 
 
+def _is_case(tag: Atom, k: int) -> Atom:
+    differs = decided(~EQ(tag, k))
+    return ~differs if isinstance(differs, Const) else decided(EQ(tag, k))
+
+
+def narrowed(m: Machine, choice: Choice) -> Value:
+    """Without the case of None or a marker, if the branches that led here have ruled it out."""
+    absent = [k for k, option in enumerate(choice.options) if option is None or type(option) is Marker]
+    is_settled = any(isinstance(_is_case(choice.tag, k), Const) for k in absent)
+    return cases(m, lambda each: each, choice) if is_settled else choice
+
+
 def select(m: Machine, tag: Atom, arms: Sequence[Callable[[], Value]]) -> Value:
     """`arms[tag]()`, for a tag known to be in range."""
 
     def each_in_turn(end: Target) -> Value:
-        for k, arm in enumerate(arms[:-1]):
-            leave_if(m, EQ(tag, k), lambda: park(m, end, arm()))  # noqa: B023
-        return arms[-1]()
+        tests = [_is_case(tag, k) for k in range(len(arms))]
+        *others, last = [k for k, test in enumerate(tests) if test == TRUE] or [k for k, test in enumerate(tests) if test != FALSE] or [0]
+        for k in others:
+            leave_if(m, tests[k], lambda: park(m, end, arms[k]()))  # noqa: B023
+        return arms[last]()
 
     return converge(m, each_in_turn)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adc.autodiff.rules import inline_calls
-from adc.errors import Span
+from adc.errors import CompileError, Span
 from adc.ir.builder import child_block, cursor, inside
 from adc.ir.code import Code
 from adc.ir.flow import free_vars
@@ -69,6 +69,11 @@ def specialize(call: Call, history: list[dict[str, Any]], standalone: bool = Fal
                     return _attempt(m, call)
             except Restart:
                 pass
+            except CompileError:
+                if m.tables_to_open - {None} <= knowledge.open_tables:
+                    raise
+                # What was unrolled to keep their keys known no longer needs to be.
+                knowledge = Knowledge(open_tables=knowledge.open_tables | m.tables_to_open - {None})
         raise m.error(
             "too much of this program has to be known when it is compiled", "Hold its numbers in arrays."
         )

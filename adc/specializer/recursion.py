@@ -11,7 +11,7 @@ from adc.ir import control
 from adc.ir.builder import append, child_block, cursor, inside
 from adc.ir.nodes import Atom, Block, Var
 from adc.specializer import arrays, calls, exceptions, paths
-from adc.specializer.heap import Buffer, FixedList, GrowableList, State
+from adc.specializer.heap import Buffer, FixedList, Forward, GrowableList, State
 from adc.specializer.join import Join, Unjoinable, filler, placeholder, varying_axes
 from adc.specializer.knowledge import Cause, try_to_know
 from adc.specializer.machine import Activation, Machine
@@ -38,33 +38,42 @@ class _Recursion:
     returns: list[Path] = field(default_factory=list)  # each with (result, objects written) as its value
     exit: Join | None = None
     written: tuple[int, ...] = ()
+    shared: dict[int, Any] = field(default_factory=dict)  # the marks that it leaves on its callers' objects
+    caught: frozenset[type] = frozenset()  # the exceptions that some caller is waiting for
 
     def is_local(self, var: Var) -> bool:
         return var.block is None or not self.home.within(var.block)
 
 
-def _resembles(m: Machine, old: Value, new: Value, depth: int = 0) -> bool:
-    """Whether two sets of arguments differ only in their numbers, so that unfolding gets no further."""
+def _resembles(m: Machine, then: State, old: Value, new: Value, depth: int = 0) -> bool:
+    """Whether two sets of arguments differ only in their numbers, so that unfolding gets no further.
+
+    `then` still holds those of the old objects that have died since.
+    """
     if old is new or is_number(old) and is_number(new) or isinstance(old, Atom):
         return True
     if Choice in (type(old), type(new)):
         options = lambda value: value.options if type(value) is Choice else (value,)
-        return any(_resembles(m, a, b, depth + 1) for a in options(old) for b in options(new))
+        return any(_resembles(m, then, a, b, depth + 1) for a in options(old) for b in options(new))
     if type(old) is Array and type(new) is Array:
         is_gone = not m.outside.owns(old.buffer.address) and old.buffer.address not in m.state.heap
         return is_gone or len(arrays.shape(m, old)) == len(arrays.shape(m, new))
     if isinstance(old, Ref) and isinstance(new, Ref):
         if old == new:
             return True
-        if depth > 20 or not all(m.outside.owns(r.address) or r.address in m.state.heap for r in (old, new)):
+        alive = lambda ref: m.outside.owns(ref.address) or ref.address in m.state.heap
+        if depth > 20 or not alive(new) or not (alive(old) or old.address in then.heap):
             return False
-        old, new = m.outside.completed(m.load(old)), m.outside.completed(m.load(new))
-        if GrowableList in (type(old), type(new)) or type(old) is Buffer:
+        old = m.outside.completed(m.load(old, None if alive(old) else then))
+        new = m.outside.completed(m.load(new))
+        if GrowableList in (type(old), type(new)) or isinstance(old, Buffer | Forward):
             return True
         if type(old) is FixedList and type(new) is FixedList and len(old.items) < len(new.items):
             return True
     same_kind = key_of(old) == key_of(new)
-    return same_kind and all(_resembles(m, a, b, depth + 1) for a, b in zip(parts_of(old), parts_of(new)))
+    return same_kind and all(
+        _resembles(m, then, a, b, depth + 1) for a, b in zip(parts_of(old), parts_of(new))
+    )
 
 
 def call(m: Machine, function: Function, variables: dict[str, Value]) -> Value:
@@ -79,7 +88,7 @@ def call(m: Machine, function: Function, variables: dict[str, Value]) -> Value:
         for frame in callers:
             undecided = frame.block is not cursor.block
             if (undecided or frame.recursion or callers[0].unfoldings > _MOST_UNFOLDINGS) and _resembles(
-                m, frame.arguments, arguments
+                m, frame.state, frame.arguments, arguments
             ):
                 if frame.operators_open < m.operators_open:
                     _through_operator(m, frame, len(callers))
@@ -103,7 +112,7 @@ def _site(m: Machine, frame: Activation | None, node: Any, definition: Any) -> H
 
 def _through_operator(m: Machine, outer: Activation, depth: int) -> None:
     """Each level adds an order of differentiation, so the depth has to be known."""
-    block, tests = cursor.block, []
+    block, tests = cursor.block, list[Atom]()
     while block is not outer.block and block.parent:
         block = block.parent
         tests += m.forks[block].args if block in m.forks else ()
@@ -120,11 +129,19 @@ def _as_path(m: Machine, value: Value) -> Path:
     return Path(cursor.block, State([], dict(m.state.heap), dict(m.state.shared)), value)
 
 
+def _pools(m: Machine) -> list[Ref]:
+    """A call is handed every pool, or it would start afresh one in which its callers keep objects."""
+    return list(m.pools.values())
+
+
 def _recur(m: Machine, rec: _Recursion, function: Function, variables: dict[str, Value]) -> Value:
     this = _as_path(m, (function, tuple(sorted(variables.items()))))
-    entry = Join(m, [*rec.examples, this], rec.site, rec.is_local, placeholder)
+    entry = Join(m, [*rec.examples, this], rec.site, rec.is_local, placeholder, _pools(m))
     if entry.signature != rec.entry.signature:
         rec.examples.append(Path(child_block(), this.state, this.value))
+        raise _NewShapeOfCall(rec)
+    if not (caught := exceptions.watched(m)) <= rec.caught:
+        rec.caught |= caught
         raise _NewShapeOfCall(rec)
     if rec.exit is None:
         raise Unreachable  # until some path is seen to return
@@ -136,6 +153,8 @@ def _recur(m: Machine, rec: _Recursion, function: Function, variables: dict[str,
 def _after_call(m: Machine, rec: _Recursion, entry: Join, caller: int, outs: list[Atom]) -> Value:
     """Bring the result and the callee's writes into the caller's state, under the caller's addresses."""
     assert rec.exit
+    passed = entry.paths[caller].state
+    m.state.heap.update(passed.heap)  # passing an object may have moved it into a pool
     ours = {inner: theirs[caller] for inner, theirs in zip(rec.entry.objects.values(), entry.objects)}
     results = dict(zip(rec.exit.made, outs))
     rename = lambda address: address if m.outside.owns(address) else ours.get(address) or m.new_address()
@@ -145,13 +164,17 @@ def _after_call(m: Machine, rec: _Recursion, entry: Join, caller: int, outs: lis
         m.insist_on_identity(Ref(rename(address)))
     m.state.heap.update(after.state.heap)
     m.state.shared.update(after.state.shared)
+    if after.state.heap:  # only then can it have kept an alias of something that it was given
+        m.state.shared.update(passed.shared)
+        m.state.shared.update((rename(address), blame) for address, blame in rec.shared.items())
     m.held.append(after.value)
-    return after.value[0]
+    return exceptions.reraised(m, after.value[0])
 
 
 def _define(m: Machine, function: Function, variables: dict[str, Value], site: Hashable) -> Value:
     state, parked, frame, held = m.state, list(m.parked), m.frame, m.held
     rec = _Recursion(site, cursor.block, [_as_path(m, (function, tuple(sorted(variables.items()))))])
+    rec.caught = exceptions.watched(m)
     cause = Cause(m.knowledge.unfolded, function.definition, 1000)
     try:
         for _ in range(_MOST_PASSES):
@@ -194,8 +217,8 @@ def _start(m: Machine, rec: _Recursion, cause: Cause) -> None:
         return param
 
     with inside(Block(rec.home)) as rec.body:
-        rec.entry = Join(m, rec.examples, rec.site, rec.is_local, parameter)
-    rec.returns, rec.exit, rec.written = [], None, ()
+        rec.entry = Join(m, rec.examples, rec.site, rec.is_local, parameter, _pools(m))
+    rec.returns, rec.exit, rec.written, rec.shared = [], None, (), {}
 
 
 def _settles(m: Machine, rec: _Recursion, caller: State, cause: Cause) -> bool:
@@ -209,16 +232,20 @@ def _settles(m: Machine, rec: _Recursion, caller: State, cause: Cause) -> bool:
     m.state = State([{} for _ in caller.frames], dict(entry.state.heap), dict(entry.state.shared))
     # These keep their addresses, so that the caller can tell what has become of them.
     m.held = [Ref(address) for address in entry.state.heap]
+    run = lambda: calls.unfold(m, function, dict(variables), recursion=rec, operators_open=m.operators_open)
     try:
-        with paths.handling(m, exceptions.Barrier("the recursive function")):
-            result = calls.unfold(
-                m, function, dict(variables), recursion=rec, operators_open=m.operators_open
-            )
+        result = exceptions.contained(m, run, rec.caught, "the recursive function")
+        # Merge the objects that it may have made, or each pass would add one more to the choice.
+        del m.held[len(entry.state.heap) :]
+        result = paths.cases(m, lambda each: each, result)
     except Unreachable:
         return rec.exit is None
     heap = m.state.heap
     existing = [a for a in heap if a in entry.state.heap or m.outside.owns(a)]
     written = tuple(sorted({*rec.written, *[a for a in existing if heap[a] is not entry.state.heap.get(a)]}))
+    shared = {a: blame for a, blame in m.state.shared.items() if a in entry.state.heap or m.outside.owns(a)}
+    if not shared.keys() <= rec.shared.keys():
+        rec.shared, rec.exit = rec.shared | shared, None
     if written != rec.written:
         rec.written, rec.exit = written, None
         rec.returns = [Path(p.block, p.state, (p.value[0], tuple(map(Ref, written)))) for p in rec.returns]
@@ -226,6 +253,8 @@ def _settles(m: Machine, rec: _Recursion, caller: State, cause: Cause) -> bool:
     # Outside objects that the recursion leaves alone are not its results.
     this.state.heap = {a: c for a, c in heap.items() if not m.outside.owns(a) or a in written}
     exit = Join(m, [*rec.returns, this], rec.site, rec.is_local, placeholder)
+    if exit.choices:  # whatever the order of the options, a caller's object has to stay itself
+        exit = Join(m, [*rec.returns, this], rec.site, rec.is_local, placeholder, apart=existing)
     if rec.exit and exit.signature == rec.exit.signature:
         body.results = paths.finish(
             m, body, [slot[-1] or filler(next(filter(None, slot))) for slot in exit.slots]

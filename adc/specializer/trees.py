@@ -79,6 +79,8 @@ class Flattened:
         m = self.m
         if type(value) is Choice:
             value = paths.cases(m, lambda each: each, value)  # which merges an int and a float
+        if type(value) is Choice and self._of_result and any(map(is_number, value.options)):
+            value = paths.cases(m, lambda each: _unless_complex(m, each), value)
         if type(value) is Opaque and value.cls is None and self._of_result:
             value = host.as_float(value)  # or its derivative would be dropped without a word
         if type(value) is Choice:
@@ -94,6 +96,8 @@ class Flattened:
                     else Real(True, True, arrays.is_c_ordered(m, value))
                 )
         like = m.outside.completed(m.load(value)) if type(value) is Ref else value
+        if type(like) is Instance and hasattr(like.cls, "convert_first"):
+            raise m.error(f"this {m.describe(value)} cannot be differentiated", f"Use {like.cls.convert_first}.")
         if type(like) is GrowableList:
             if not self._fixed_lists and not growable.holds_pooled(m, like.layout):
                 return self._columns(like, ints)
@@ -124,6 +128,13 @@ class Flattened:
         for column in content.columns:
             (self.atoms if column.type.is_float else self.others).append(column)
         return Columns(content.layout, tuple(column.type.is_float for column in content.columns))
+
+
+def _unless_complex(m: Machine, value: Value) -> Value:
+    """Whether a result is real may depend on the data, as it does for eigenvalues."""
+    if hasattr(m.class_of(value), "is_complex_stand_in"):
+        exceptions.fail(m, TypeError, "the result is complex for these inputs; take its .real or its abs")
+    return value
 
 
 def has_complex(structure: Tree | growable.Layout) -> bool:

@@ -7,7 +7,7 @@ Whatever can change lives in the heap and is reached through a `Ref`.
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -27,7 +27,7 @@ class Abstract:
     __slots__ = ()
     PARTS: ClassVar[tuple[str, ...]] = ()
 
-    def key(self) -> Hashable:
+    def key(self) -> Any:
         others = [f.name for f in dataclasses.fields(self) if f.name not in self.PARTS]  # type: ignore[arg-type]
         return (type(self), *[getattr(self, name) for name in others])
 
@@ -174,7 +174,12 @@ def class_of_number(number: Value) -> type:
     return cls if is_numpy(number) else type(cls(0).item())
 
 
-def key_of(value: Value) -> Hashable:
+def ref_of(value: Value) -> Ref:
+    """Where an array or a mutable object is kept."""
+    return value.buffer if type(value) is Array else value
+
+
+def key_of(value: Value) -> Any:
     if isinstance(value, Abstract):
         return value.key()
     if isinstance(value, tuple):

@@ -31,11 +31,14 @@ class _Wrapper:
             functools.update_wrapper(self, function, updated=())
         self.function = function
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError
+
     def __reduce__(self) -> str:
         return self.function.__qualname__
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
-        return self if instance is None else functools.partial(self, instance)  # type: ignore[arg-type]
+        return self if instance is None else functools.partial(self, instance)
 
 
 class checkpoint(_Wrapper):
