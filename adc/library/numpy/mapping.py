@@ -46,19 +46,20 @@ def _call_on_elements(
     shape = np.broadcast_shapes(*[a.shape for a in mapped.values()])
     flat = {key: np.broadcast_to(a, shape).reshape(-1) for key, a in mapped.items()}
 
-    def result(k: int) -> Any:
-        now = {**given, **{key: a.item(k) for key, a in flat.items()}}
-        return pyfunc(*[now[i] for i in tuple(range(len(args)))], **{key: now[key] for key in kwargs})
+    def result(elements: Any) -> Any:
+        now = {**given, **elements}
+        made = pyfunc(*[now[i] for i in tuple(range(len(args)))], **{key: now[key] for key in kwargs})
+        return made if isinstance(made, tuple) else (made,)
 
-    def output(values: Any, j: int) -> Any:
-        return np.array(values, otypes and otypes[j]).reshape(shape)
-
-    if otypes is None and math.prod(shape) == 0:
-        raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
-    results = [result(k) for k in range(math.prod(shape))]
-    if (otypes is None or len(otypes) > 1) and isinstance(results[0], tuple):
-        return tuple([output([each[j] for each in results], j) for j in tuple(range(len(results[0])))])
-    return output(results, 0)
+    if otypes is None:  # as in NumPy, one more call finds them
+        if math.prod(shape) == 0:
+            raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
+        otypes = tuple([np.asarray(each).dtype for each in result({key: a[0] for key, a in flat.items()})])
+    rows = [result({key: a.item(k) for key, a in flat.items()}) for k in range(math.prod(shape))]
+    columns = [
+        np.array([row[j] for row in rows], otypes[j]).reshape(shape) for j in tuple(range(len(otypes)))
+    ]
+    return tuple(columns) if len(columns) > 1 else columns[0]
 
 
 @implements(np.vectorize)

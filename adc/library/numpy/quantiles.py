@@ -98,7 +98,7 @@ def _quantile(samples: _Samples, q: Any, whole: int, method: str) -> Any:
         return samples.finished(samples.at(rank))
     below = np.floor(rank)
     dtype = np.result_type(samples.sorted, 1.0 if is_weak else fraction)
-    low, high = samples.at(below).astype(dtype), samples.at(below + 1).astype(dtype)
+    low, high = samples.at(below) * 1.0, samples.at(below + 1) * 1.0
     weight = (rank - below).astype(dtype)
     # Starting from the nearer end makes the result exact there.
     nearer_low = weight < 0.5
