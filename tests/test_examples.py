@@ -28,9 +28,9 @@ def test_confusion_cases_without_jit(backend):
 @pytest.mark.parametrize("name", ["prob_lambda", "prob_prolog"])
 def test_an_interpreter_melts_into_arithmetic(name):
     text = adc.source(adc.grad(MODULES[name].likelihood), (0.5, 0.5))
-    assert len(text.splitlines()) < 70
     function, *checks = [node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
     assert {check.name for check in checks} == {"_check_structure", "_as_float"}
+    assert function.end_lineno - function.lineno < 36
     inside = [node for statement in function.body for node in ast.walk(statement)]
     assert not [
         node for node in inside if isinstance(node, (ast.For, ast.While, ast.Lambda, ast.FunctionDef))

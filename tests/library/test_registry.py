@@ -4,12 +4,16 @@ import contextlib
 import importlib
 import os
 import pkgutil
+import re
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from adc.specializer import registry
 from tests import oracle
+from tests.library import table
 from tests.library.cases import CASES
 
 for _module in pkgutil.iter_modules([str(Path(__file__).parent)]):
@@ -43,3 +47,20 @@ def test_sample(case, backend, unknown, dtype):
     args = [arg.astype(dtype) if single(arg) else arg for arg in case.args]
     with oracle.unknown_extents() if unknown else contextlib.nullcontext():
         oracle.check(case.function, *args, backend=backend, **case.options)
+
+
+@pytest.mark.parametrize("module", table.SCIENTIFIC)
+def test_every_function_has_a_sample(module):
+    words = set(re.findall(r"\w+", "".join(f.read_text() for f in Path(__file__).parent.glob("cases_*.py"))))
+    functions = table.registered(module)
+    sampled = {id(registry.implementation(f)) for name, f in functions.items() if name in words}
+    assert [name for name, f in functions.items() if id(registry.implementation(f)) not in sampled] == []
+
+
+def test_the_table_in_the_docs_promises_nothing_more():
+    """What a module has depends on its version, so the page may lack some names."""
+    rows = lambda text: {m: set(names.split(", ")) for m, names in re.findall(r"\| `(.*)` \| (.*) \|", text)}
+    listed, actual = rows(table.PAGE.read_text()), rows(table.text())
+    assert listed.keys() == actual.keys()
+    for module in (*table.SCIENTIFIC, *table.STANDARD):
+        assert [name for name in listed[module] - actual[module] if hasattr(sys.modules[module], name)] == []
