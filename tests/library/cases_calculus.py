@@ -33,15 +33,17 @@ case(
     KNOTS,
     floats(4),
 )
+case(lambda a, v: np.convolve(v, a, "same"), floats(7), floats(4))
 case(
-    lambda a, v: (np.convolve(a, v), np.convolve(v, a, "same"), np.convolve(a, v, "valid")),
+    lambda a, v: (
+        np.convolve(a, v),
+        np.correlate(a, v),
+        np.correlate(v, a, "same"),
+        np.correlate(a > 0, [1, 2], "full"),
+    ),
     floats(7),
     floats(4),
-)
-case(
-    lambda a, v: (np.correlate(a, v), np.correlate(v, a, "same"), np.correlate(a > 0, [1, 2], "full")),
-    floats(7),
-    floats(4),
+    order=1,
 )
 case(
     lambda a: (np.cov(a), np.cov(a[0]), np.cov(a[0], a[1], bias=True), np.corrcoef(a, rowvar=False)),

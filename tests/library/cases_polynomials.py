@@ -27,7 +27,7 @@ case(
     P,
     X,
 )
-case(lambda x, y: np.polyfit(x, y, 2, full=True), X, Y)
+case(lambda x, y: np.polyfit(x, y, 2, full=True), X, Y, order=1)
 case(lambda x, y: np.polyfit(x, y[:, 0], 1, w=y[:, 1] + 2, cov=True), X, Y)
 case(
     lambda x, c: (

@@ -37,25 +37,28 @@ def _slide(longer: Any, shorter: Any, mode: Any) -> Any:
     return _where_it_fits(padded, shorter)
 
 
-def _signals(a: Any, v: Any) -> tuple[Any, Any]:
+def _signals(a: Any, v: Any) -> tuple[Any, Any, bool]:
+    """The longer, the shorter, and whether that has swapped them."""
     a, v = np.atleast_1d(a), np.atleast_1d(v)
     if a.ndim > 1 or v.ndim > 1:
         raise ValueError("object too deep for desired array")
     if len(a) == 0 or len(v) == 0:
         raise ValueError("an array argument cannot be empty")
-    return a, v
+    a, v = a.astype(np.result_type(a, v)), v.astype(np.result_type(a, v))
+    return (v, a, True) if len(v) > len(a) else (a, v, False)
 
 
 @implements(np.convolve)
 def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
-    a, v = _signals(a, v)
-    return _slide(v, a[::-1], mode) if len(v) > len(a) else _slide(a, v[::-1], mode)
+    longer, shorter, _ = _signals(a, v)
+    return _slide(longer, shorter[::-1], mode)
 
 
 @implements(np.correlate)
 def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
-    a, v = _signals(a, v)
-    return _slide(v, a, mode)[::-1].copy() if len(v) > len(a) else _slide(a, v, mode)
+    longer, shorter, swapped = _signals(a, v)
+    result = _slide(longer, shorter, mode)
+    return result[::-1].copy() if swapped else result
 
 
 def _variables(m: Any, rowvar: bool, dtype: Any) -> Any:
