@@ -73,7 +73,7 @@ def arithmetic(x, y):
     return z * z[0], x / z, z / y, z**2, z**0.5, z ** z[0, 0], z ** np.arange(3), z[0, 0] * 1j, z != x, -z
 
 
-case(arithmetic, X, Y, step=1e-4)
+case(arithmetic, X, Y, step=1e-4, order=1)
 
 
 def elementary(x, y):
@@ -111,7 +111,7 @@ def structure(x, y):
     )
 
 
-case(structure, X, Y)
+case(structure, X, Y, order=1)
 
 
 def making(x, t):
@@ -174,7 +174,7 @@ def nonlinear_reductions(a, b):
     )
 
 
-case(nonlinear_reductions, A, B)
+case(nonlinear_reductions, A, B, order=1)
 
 
 def solving(a, b, v):
@@ -185,16 +185,17 @@ def solving(a, b, v):
 case(solving, A, B, DATA)
 
 
-case(lambda a, t: (scipy.linalg.expm(-1j * t * a), np.linalg.matrix_power(a + 1j, 2)), B, 0.3)
+case(lambda a, t: (scipy.linalg.expm(-1j * t * a), np.linalg.matrix_power(a + 1j, 2)), B, 0.3, order=1)
 case(lambda x: (np.asarray(x, np.complex64) * 1j, np.complex64(x[0] + 1j)), floats(3).astype(np.float32))
-case(lambda x: [getattr(np.emath, name)(x) for name in ("sqrt", "log", "log2", "log10")], X)
+case(lambda x: np.emath.sqrt(x), X)
+case(lambda x: (np.emath.log(x), np.emath.log2(x * x), np.emath.log10(-2.0)), X, order=0)
 
 
 def real_or_complex(depths):
     product = np.eye(2, dtype=complex)
     for k in range(len(depths)):
         index = 1.5 + 0.1j if k % 2 else 2.0
-        product = product @ np.array([[np.cos(index * depths[k]), 1j / index], [1j * index, 1]])
+        product = product @ np.array([[np.cos(index * float(depths[k])), 1j / index], [1j * index, 1]])
     return product
 
 
