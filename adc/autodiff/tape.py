@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from adc.autodiff.cut import cheapest_to_save
 from adc.autodiff.loops import Gate, trips_are_independent
 from adc.autodiff.rules import CALL
-from adc.ir.builder import cursor, inside
+from adc.ir.builder import afresh, cursor, inside
 from adc.ir.control import IF, LOOP, RECUR
 from adc.ir.flow import callee, free_vars, is_control, outer_targets
 from adc.ir.nodes import ONE, TRUE, ZERO, Atom, Block, Const, Op, Primitive, Var, static_shape
@@ -138,7 +138,8 @@ class Tapes:
             shape = None if var.type.is_list else static_shape(var)
             small = shape is not None and math.prod(shape) <= 4 * _SMALL_ARRAY
             with inside(op.blocks[1 - side]) as other:
-                other.results.append(zeros(var.type, var.shape if small else (ZERO,) * var.type.rank))
+                extents = var.shape if small else (ZERO,) * var.type.rank
+                other.results.append(afresh(lambda: zeros(var.type, extents)))
             op.blocks[side].results.append(var)
             out = _new_result(op, var.type, var.name)
             if var.type.is_list:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -32,6 +32,17 @@ def inside(block: Block) -> Iterator[Block]:
 
 def child_block() -> Block:
     return Block(cursor.block)
+
+
+def afresh(build: Callable[[], Atom]) -> Atom:
+    """Emit without sharing. A block that is entered again would see what has been computed after it."""
+    with inside(Block()) as scratch:
+        atom = build()
+    for op in scratch.ops:
+        for out in op.outs:
+            out.block = cursor.block
+    cursor.block.ops += scratch.ops
+    return atom
 
 
 def recall(key: Any) -> Any:

@@ -13,7 +13,18 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
-from adc.ir.builder import add_result, append, assume, child_block, cursor, decided, inside, is_visible, named
+from adc.ir.builder import (
+    add_result,
+    afresh,
+    append,
+    assume,
+    child_block,
+    cursor,
+    decided,
+    inside,
+    is_visible,
+    named,
+)
 from adc.ir.control import IF, either
 from adc.ir.nodes import FALSE, TRUE, Atom, Block, Const, Op
 from adc.ir.types import BOOL, INT
@@ -224,7 +235,7 @@ class Subtree:
             if (op, a, b) not in self._made:
                 for arm, atom in zip(op.blocks, (a, b)):
                     with inside(arm):
-                        arm.results.append(atom or filler(like))
+                        arm.results.append(atom or afresh(lambda: filler(like)))
                 self._made[op, a, b] = add_result(op, *either(*[arm.results[-1] for arm in op.blocks]))
         return self._made[op, a, b]
 
