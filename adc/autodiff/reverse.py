@@ -13,7 +13,6 @@ from adc.autodiff import custom, forward, loops
 from adc.autodiff.activity import active_values
 from adc.autodiff.rules import CALL, Rewriter
 from adc.autodiff.tape import Tapes, renamed
-from adc.errors import CompileError
 from adc.ir import control
 from adc.ir.builder import append, child_block, cursor, inside, named, parameter
 from adc.ir.control import IF, LOOP, REC, RECUR, carried_parameter
@@ -23,7 +22,7 @@ from adc.ir.nodes import TRUE, Atom, Block, Const, Op, Var
 from adc.ir.types import INT
 from adc.primitives.arithmetic import PLUS, SCALE
 from adc.primitives.arrays import FULL, RESHAPE, SHAPED
-from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY, zeros_like
+from adc.primitives.lists import ARRAY_TO_LIST, LIST_PLUS, LIST_TO_ARRAY, zeros_like
 from adc.primitives.reductions import unbroadcast
 
 
@@ -319,10 +318,6 @@ def _placeholder(like: Atom) -> Var:
 
 def _add_lists(a: Atom, b: Atom) -> Atom:
     if a.type.ndim:
-        raise CompileError(
-            cursor.span,
-            "reverse mode cannot follow two versions of one growing list of arrays",
-            "Stack the list with np.array before keeping a copy of it.",
-        )
+        return LIST_PLUS(a, b)
     total = LIST_TO_ARRAY(a)
     return ARRAY_TO_LIST(PLUS(total, SHAPED(LIST_TO_ARRAY(b), *total.shape)))

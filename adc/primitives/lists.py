@@ -51,6 +51,11 @@ def _transpose_add(bars: Any, bar: Atom, items: Atom, value: Atom, position: Ato
     bars.add(items, lambda: bar)
 
 
+def _transpose_plus(bars: Any, bar: Atom, items: Atom, others: Atom) -> None:
+    bars.add(items, lambda: bar)
+    bars.add(others, lambda: bar)
+
+
 def _simplify_get(items: Atom, position: Atom, *shape: Atom) -> Atom | None:
     if isinstance(items, Var) and items.op and items.op.prim is LIST_PUSH and not shape:
         before, value = items.op.args
@@ -102,6 +107,15 @@ LIST_ADD: Primitive = Primitive(
     "{0}[{2}] = {0}[{2}] + {1}",
     linear=FIRST_TWO,
     transpose=_transpose_add,
+    consumes=True,
+)
+# The sum of two lists of arrays that are equally long.
+LIST_PLUS = Primitive(
+    "list_plus",
+    lambda items, others: (items.type, items.shape),
+    "{0}[:] = map(np.add, {0}, {1})",
+    linear=FIRST_TWO,
+    transpose=_transpose_plus,
     consumes=True,
 )
 # Drops elements from the end, or adds zeros there.

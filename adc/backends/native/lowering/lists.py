@@ -11,7 +11,7 @@ from adc.backends.native.lowering.writes import apart_from
 from adc.ir import control
 from adc.ir.nodes import ZERO, Atom, Const
 from adc.ir.types import INT, Type
-from adc.primitives.arithmetic import EQ, MAXIMUM, SELECT
+from adc.primitives.arithmetic import EQ, MAXIMUM, PLUS, SELECT
 from adc.primitives.arrays import size
 
 _INITIAL_ROOM = Const(64, INT)
@@ -106,6 +106,15 @@ class ArrayList(List):
 
         append = lambda: self._placed(array, position, self.used, self.used + needed).parts
         return ArrayList(self.type, control.branch(EQ(count, needed), overwrite, append))
+
+    def plus(self, others: ArrayList) -> List:
+        def add_one(position: Atom, *parts: Atom) -> list[Atom | bool]:
+            offset, count = others._entry(position)
+            array = dense(others.data, [count], offset)
+            added = lambda: ArrayList(self.type, parts).put(array, position, PLUS).parts
+            return [True, *control.branch(count > 0, added, lambda: parts)]
+
+        return ArrayList(self.type, control.loop(0, self.length, self.parts, add_one))
 
     def resize(self, length: Atom) -> List:
         def drop(position: Atom, used: Atom) -> list[Atom | bool]:

@@ -73,6 +73,7 @@ RULES: dict[str, Callable[..., Atom | Sequence[Atom]]] = {
     "list_push": lambda items, value: items.push(value),
     "list_set": lambda items, value, position: items.put(value, position, None),
     "list_add": lambda items, value, position: items.put(value, position, PLUS),
+    "list_plus": lambda items, others: items.plus(others),
     "list_resize": lambda items, length: items.resize(length),
     "list_to_array": lambda items: items.as_array(),
     "array_to_list": lists.from_array,
