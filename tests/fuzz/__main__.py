@@ -11,6 +11,7 @@ from adc.ir import verifier
 from tests.fuzz.campaign import first_finding, settings_for
 from tests.fuzz.compare import Untestable
 from tests.fuzz.generator import generate
+from tests.fuzz.grammar import FEATURES
 from tests.fuzz.shrink import shrink
 
 
@@ -19,6 +20,7 @@ def parse_arguments():
     parser.add_argument("--count", type=int, default=100, help="how many programs to run")
     parser.add_argument("--seed", type=int, default=0, help="the seed of the first")
     parser.add_argument("--seconds", type=float, default=math.inf, help="stop early after this long")
+    parser.add_argument("--features", nargs="+", choices=FEATURES, default=FEATURES, help="use only these")
     parser.add_argument("--modes", type=int, default=4, help="in how many modes to run each, from 1 to 4")
     parser.add_argument("--native", type=float, default=0.15, help="the share that is also run natively")
     parser.add_argument("--shrink", type=float, default=20, help="seconds to spend shrinking each failure")
@@ -33,7 +35,7 @@ def main():
     for seed in range(options.seed, options.seed + options.count):
         if time.monotonic() > deadline:
             break
-        program = generate(seed)
+        program = generate(seed, options.features)
         try:
             setting, finding = first_finding(program, settings_for(seed, options.native, options.modes)) or (
                 None,

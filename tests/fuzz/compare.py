@@ -20,7 +20,8 @@ from adc.runtime.compiled import _dispatcher
 from tests.fuzz import duals
 from tests.fuzz.modes import MODES
 
-TRIP_COUNTS = (3, 2, 5, 4)  # a program is run once with each as `n`, at a different point
+# A program is run once with each as `n`, at a different point. adc assumes more if the first is above 1.
+TRIP_COUNTS = ((3, 2, 5, 4), (0, 3, 1, 5, 4))
 TOLERANCE = 1e-8
 LARGEST = 1e5
 PATIENCE = 6.0  # seconds of processor time for one compilation and its runs
@@ -81,7 +82,7 @@ def _loaded(program):
 
 
 def _observe(module, n, run, dtype=float, nudge=0.0):
-    """What comes of `run(f, point, direction, rest)`, from a fresh state."""
+    """What comes of `run(f, point, direction, n, w)`, from a fresh state."""
     point, direction, w, store = np.random.default_rng(n).uniform(-1, 1, (4, module["N"] + 2))
     split = lambda numbers: (float(numbers[0]), float(numbers[1]), numbers[2:].astype(dtype))
     w, printed = w[2:].astype(dtype), io.StringIO()
@@ -89,7 +90,7 @@ def _observe(module, n, run, dtype=float, nudge=0.0):
     error, results = None, ()
     with contextlib.redirect_stdout(printed):
         try:
-            results = run(module["f"], split(point + nudge * direction), split(direction), (n, w))
+            results = run(module["f"], split(point + nudge * direction), split(direction), n, w)
         except (ArithmeticError, LookupError, ValueError, TypeError) as raised:
             # Programs provoke one kind of TypeError. Any other comes of shrinking, or from the compiler.
             meant = not isinstance(raised, TypeError) or "NoneType" in str(raised)
@@ -102,7 +103,7 @@ def _observe(module, n, run, dtype=float, nudge=0.0):
     return Outcome(error, tuple(numbers(results)), numbers(printed.getvalue().split()), numbers(state))
 
 
-def _by_duals(f, point, direction, rest):
+def _by_duals(f, point, direction, *rest):
     values = []
 
     def along(t):
@@ -139,7 +140,7 @@ def expectations(program):
     try:
         with _time_limit(1.0), _loaded(program) as plain, _loaded(program) as dual:
             dual.update(duals.OPERATORS | duals.LIBRARIES)
-            for n in TRIP_COUNTS:
+            for n in TRIP_COUNTS[program.size == 4]:
                 want, nearby = (_observe(dual, n, _by_duals, object, nudge) for nudge in (0.0, 1e-13))
                 sizes = np.abs([*want.results, *want.printed, *want.state])
                 if _difference(nearby, want, TOLERANCE / 10) or not np.all(sizes < LARGEST):
@@ -173,5 +174,5 @@ def compare(program, setting):
         return Finding("slow", f"over {PATIENCE:.0f} s")
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1].name
-        return Finding("crash", f"{type(error).__name__} in {place}", traceback.format_exc(-7))
+        return Finding("crash", f"{type(error).__name__} in {place}", traceback.format_exc(-7)[:3000])
     return None

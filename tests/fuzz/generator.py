@@ -42,9 +42,10 @@ def indented(lines):
 
 
 class Writer:
-    def __init__(self, seed):
+    def __init__(self, seed, features):
         self.random = rng = random.Random(seed)
-        self.features = ["core", *[f for f in grammar.FEATURES if rng.random() < FAVOURED.get(f, 0.25)]]
+        share = 3 / len(features)
+        self.features = ["core", *[f for f in features if rng.random() < max(share, FAVOURED.get(f, 0))]]
         self.templates = {"risk": alternatives(grammar.RISKS)}
         for feature in self.features:
             for kind, text in grammar.EXPRESSIONS.get(feature, {}).items():
@@ -240,8 +241,8 @@ class Program:
         return grammar.PRELUDE.format(size=self.size) + self.text
 
 
-def generate(seed):
+def generate(seed, features=grammar.FEATURES):
     for attempt in itertools.count():
-        writer = Writer(f"{seed} {attempt}")
+        writer = Writer(f"{seed} {attempt}", features)
         if len(text := writer.function()) <= LONGEST:
             return Program(text, writer.random.choice(SIZES))

@@ -112,6 +112,16 @@ EXPRESSIONS = {
             | math.sin(np.sum(<vector>)) | math.sin(np.dot(<vector>, <vector>))""",
         "test": "<$vector>[<int> % N] > <number>",
     },
+    "indices": {
+        "int": """(-<int>) | (<int> - n) | abs(<int>) | (<int> // -2) | (<int> % -3) | (N - <int>)
+            | (2 * <int>) | max(<int>, <int>) | (<int> % (n + 1)) | len(<$vector>[<int> : <int>])""",
+        "range": """range(N) | range(1, N - 1) | range(N - 1, -1, -1) | range(<int>, min(<int>, 6))
+            | range(-2, n)""",
+        "float": """<$vector>[<$int> - 1] | <$vector>[min(<int>, N - 1)] | sum(<$list>[<int> : <int>])
+            | np.sum(<$vector>[<int> : <int>]) | np.sum(<$vector>[<int> : <int> : -2])
+            | np.sum(<$vector1>[<int1> :] * np.cos(<$vector1>[::-1][<int1> :]))""",
+        "test": "<int> < <int> | <$int> == <int> | 0 <= <$int> < N",
+    },
     "matrices": {
         "matrix": """(<$vector>[:, None] * <$vector>) | np.zeros((N, N)) | <$matrix>.T | <$matrix>[::-1]
             | np.sin(<matrix> + <vector>) | np.tanh(<$matrix> @ <$matrix>) | <$matrix>.copy()""",
@@ -214,6 +224,14 @@ STATEMENTS = {
         "for <+int1> in range(N):\n    <$vector>[<+int1>] += <$vector>[-<+int1>] * <float>",
         "for <+int1> in range(1, N):\n    <$vector>[<+int1>] = math.sin(<$vector>[<+int1> - 1] + <float>)",
         "for <+float> in <vector>:\n    <loop>",
+    ],
+    "indices": [
+        "<$vector>[<int> : <int>] = <float>",
+        "<$vector>[<int> : <int> : -1] *= math.cos(<float>)",
+        "<$vector>[<int1> :] += np.sin(<$vector>[<int1> :][::-1])",
+        "<$vector>[[<int> % N, <int> % N]] += math.sin(<float>)",
+        "if -N <= <$int1> < N:\n    <$vector>[<$int1>] = <float>",
+        "<$vector>[<$int>] *= math.cos(<float>)",
     ],
     "matrices": [
         "<$matrix>[<int> % N] = <vector>",

@@ -167,3 +167,63 @@ def test_a_view_of_one_of_two_dicts():
         d["a"] += x
         return sum(d.values())
         """)
+
+
+def test_two_versions_of_a_list_of_arrays_natively():
+    check(
+        """
+        rows = [v * x]
+        for k in range(n):
+            rows.append(np.sin(rows[-1]))
+        more = rows + [v * y]
+        return more[-1][0] * more[1][1] * rows[-1][2]
+        """,
+        "reverse_over_reverse",
+        backend="native",
+    )
+
+
+def test_two_versions_of_a_list_of_arrays():
+    check(
+        """
+        rows = [v * e for e in range(n + 1)]
+        old = rows[:]
+        rows[1] = v * y
+        old2 = list(rows)
+        old2.append(v * x)
+        rows.append(v * y * x)
+        return rows[1][0] * old[1][1] + old2[-1][0] * rows[-1][1]
+        """,
+        "reverse_over_reverse",
+    )
+
+
+def test_a_branch_saves_a_list_that_is_made_again_after_it():
+    check(
+        """
+        if y:
+            x += sum([x for e in v])
+        return sum([x for e in v])
+        """,
+        "reverse",
+        size=9,
+        optimized=False,
+    )
+
+
+def test_lists_that_exist_on_one_path_each():
+    check(
+        """
+        def g():
+            if x > 0:
+                if y > 0:
+                    return None, [e * x for e in v]
+                return None, None
+            return [e * y for e in v], None
+        a, b = g()
+        return (0.0 if a is None else sum(a)) + (0.0 if b is None else sum(b))
+        """,
+        "value",
+        size=9,
+        optimized=False,
+    )
