@@ -196,7 +196,8 @@ class Inputs:
             self._extent(n, data.shape[k], spell(k), f"{label}.shape[{k}]") for k, n in enumerate(value.shape)
         )
         with inside(outside.block):
-            return Buffer(named(SHAPED(data, *shape), self.name(source)), shape, c_order or value.ndim < 2)
+            is_plain = c_order or value.ndim < 2 and outside.standalone
+            return Buffer(named(SHAPED(data, *shape), self.name(source)), shape, is_plain)
 
     def long_list(self, items: list[Any], source: Source) -> GrowableList | None:
         """A list of numbers, or of records of numbers, whose length the code should not depend on."""
