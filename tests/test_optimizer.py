@@ -79,6 +79,10 @@ def test_results_do_not_depend_on_it(f, enabled, monkeypatch):
     oracle.check(f, POINTS, backend="python")
 
 
+def test_writes_through_a_reshaped_slice():
+    oracle.check(by_pair, POINTS.ravel())
+
+
 def test_a_loop_that_only_sums_is_one_sweep_with_no_tape():
     block = compiled(adc.value_and_grad(pairs), POINTS)
     assert count(block, LIST_PUSH) == 0
@@ -93,6 +97,13 @@ def by_element(v):
         if v[i] > 5:
             break
     return v[-1]
+
+
+def by_pair(v):
+    pairs = v[1:-1].reshape(-1, 2)
+    for i in range(1, len(pairs)):
+        pairs[i] *= np.sin(pairs[i - 1, 0])
+    return v[-2]
 
 
 def by_row(a):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from adc.ir.builder import named
 from adc.ir.nodes import ONE, ZERO, Atom
-from adc.primitives.arrays import BROADCAST, INDEX, RESHAPE, SHAPED, TRANSPOSE, UPDATE, inverse
+from adc.primitives.arrays import BROADCAST, INDEX, RESHAPE, SHAPED, TRANSPOSE, UPDATE, inverse, size
 from adc.specializer.heap import Buffer
 from adc.specializer.values import Abstract, Array, Scalar, Value
 
@@ -144,7 +144,28 @@ def viewed(array: Array, step: Step) -> Array:
     last = array.view[-1] if array.view else None
     if type(last) is Window and type(step) is Window and (both := last.then(step)):
         return Array(array.buffer, (*array.view[:-1], both))
+    if type(last) is Reshaped and type(step) is Window and (run := _run_in_vector(array.view, step)):
+        # Going straight to the place spares a write from copying all that was reshaped.
+        part = viewed(Array(array.buffer, array.view[:-1]), run)
+        return Array(array.buffer, (*part.view, Reshaped(step.shape(()))))
     return Array(array.buffer, (*array.view, step))
+
+
+def _run_in_vector(view: Sequence[Any], window: Window) -> Window | None:
+    """If a view ends by reshaping part of a vector, and a window picks one run of that: the run."""
+    vector, reshaped = view[-2] if len(view) > 1 else None, view[-1]
+    if type(vector) is not Window or len(vector.axes) != 1 or reshaped.unsure_since is not None:
+        return None
+    first = next((k for k, step in enumerate(window.steps) if step), len(window.steps))
+    rest_is_whole = window.entries[first + 1 :] == Window.whole(reshaped.extents).entries[first + 1 :]
+    if (
+        not rest_is_whole
+        or window.steps[first : first + 1] not in ((), (1,))
+        or list(window.order) != sorted(window.order)
+    ):
+        return None
+    start = sum((entry[0] * size(reshaped.extents[k + 1 :]) for k, entry in enumerate(window.entries)), ZERO)
+    return Window(((start, size(window.shape(())), 1),), (0,))
 
 
 def is_c_ordered(m: Machine, array: Array) -> bool:
