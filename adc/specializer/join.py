@@ -218,7 +218,9 @@ class Join:
             return ref.address, *map(key_of, getattr(value, "view", ()))
         if self._references is not None:
             is_view = type(value) is Array and value.view
-            if is_view or self._references[k][ref.address] > 1 or self.m.outside.owns(ref.address):
+            # On any path, or one object would be of two kinds and a loop would never settle.
+            is_aliased = any(counts[ref.address] > 1 for counts in self._references)
+            if is_view or is_aliased or self.m.outside.owns(ref.address):
                 return ref.address, *map(key_of, getattr(value, "view", ()))
         if type(ref) is Cell:
             return Cell

@@ -227,3 +227,14 @@ def test_lists_that_exist_on_one_path_each():
         size=9,
         optimized=False,
     )
+
+
+def test_swapping_two_lists_of_which_one_has_a_third_name():
+    check("""
+        a = [x]
+        b, c = a, [y]
+        for k in range(n):
+            b, c = c, b
+            c[0] += a[0]
+        return b[0] + 2 * c[0]
+        """)
