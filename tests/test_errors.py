@@ -3,6 +3,7 @@
 import inspect
 import pickle
 import random
+import shlex
 import zlib
 
 import numpy as np
@@ -28,9 +29,9 @@ def axis_from_data(a):
     return a.sum(axis)[0]  # here
 
 
-@refused("the key of a dict or a set", 1.0)
-def key_from_data(x):
-    return {int(x): x}[1]  # here
+@refused("cannot tell how many there are", 1.0)
+def items_of_a_foreign_object(x):
+    return max(x, *shlex.split("1 2"))  # here
 
 
 @refused("a `class` statement", 1.0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import enum
 import logging
 import operator
@@ -44,8 +45,23 @@ _PURE_PACKAGES = (
     "scipy.signal",
     "scipy.spatial",
     "scipy.ndimage",
+    "scipy.integrate._quadrature",
 )
-_PURE_CLASSES = (str, bytes, int, float, complex, range, tuple, frozenset, np.dtype, np.ndarray, np.generic)
+_PURE_FUNCTIONS = (("json", "loads"), ("ast", "literal_eval"))
+_PURE_CLASSES = (
+    type(None),
+    str,
+    bytes,
+    int,
+    float,
+    complex,
+    range,
+    tuple,
+    frozenset,
+    np.dtype,
+    np.ndarray,
+    np.generic,
+)
 _IMPURE_NUMPY = (
     "numpy.random",
     "numpy.testing",
@@ -67,6 +83,15 @@ _IMPURE_NAMES = (
     "place",
     "fill",
 )
+_READERS = (
+    getattr,
+    operator.getitem,
+    operator.add,
+    operator.sub,
+    operator.mul,
+    operator.truediv,
+    operator.pow,
+)
 _TEXT = (str, repr, format, ascii)
 
 
@@ -84,6 +109,8 @@ def is_pure(function: Any) -> bool:
         and name[:4] not in ("setd", "setx")
     ):
         return False
+    if (module, name) in _PURE_FUNCTIONS:
+        return True
     bound_to = getattr(function, "__self__", None)
     pure_owner = (
         owner in _PURE_CLASSES or isinstance(bound_to, np.ufunc) or bound_to in (str, int, float, bytes)
@@ -217,9 +244,10 @@ def _typed_by_trial(m: Machine, callee: Code, arguments: Code, atoms: list[Atom]
         for item in items
     )
     if not typed:
-        return Opaque(
-            HOST(*atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), impure=False, sink=False)[0]
-        )
+        (made,) = HOST(*atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), impure=False, sink=False)
+        if sample is not None:
+            m.outside.examples[made] = sample
+        return Opaque(made)
     types = tuple(Type(np.asarray(item).dtype.name, np.ndim(item)) for item in items)
     code = quote.call(
         as_types,
@@ -274,8 +302,39 @@ def coerced(value: Opaque, type: Type) -> Atom:
     return HOST(value.atom, code=code, types=(type,), impure=False, sink=False)[0]
 
 
-def as_float(value: Opaque) -> Value:
-    return scalar(coerced(value, FLOAT))
+def one_number(value, error):  # type: ignore[no-untyped-def]  # pasted into generated files
+    import numpy
+
+    if numpy.ndim(value):
+        raise error
+    return value
+
+
+def as_numbers(m: Machine, value: Opaque) -> Value:
+    """An opaque object that is only read, as the array that its example is, or else as a float."""
+    if is_array(m, value):
+        example = m.outside.examples[value.atom]
+        return arrays.new(m, coerced(value, Type(example.dtype.name, example.ndim)), False)
+    return as_float(m, value)
+
+
+def is_array(m: Machine, value: Value) -> bool:
+    """Whether this is an opaque object that is expected to be an array of numbers."""
+    example = m.outside.examples.get(value.atom) if type(value) is Opaque else None
+    return type(example) is np.ndarray and example.dtype.kind in "biuf"
+
+
+def as_float(m: Machine, value: Opaque) -> Value:
+    problem = (
+        "this uses an array from a call that adc cannot see inside, so it does not know the array's rank"
+    )
+    remedy = "Make that call outside the compiled function and pass its result in, or write it with NumPy."
+    error = (
+        Code.error(TypeError, problem) if m.outside.standalone else quote.literal(m.error(problem, remedy))
+    )
+    code = Code.of("(", quote.call(one_number, Code.of(0), error), ",)")
+    (checked,) = HOST(value.atom, code=code, types=(OBJECT,), impure=False, sink=False)
+    return scalar(coerced(Opaque(checked), FLOAT))
 
 
 def evaluate(m: Machine, function: Callable[..., Any], *values: Value, type: Type = OBJECT) -> Value:
@@ -283,4 +342,16 @@ def evaluate(m: Machine, function: Callable[..., Any], *values: Value, type: Typ
     quoter = quote.Quoter(m)
     code = Code.of("(", quote.call(function, *quoter.all(values)), ",)")
     (made,) = HOST(*quoter.atoms, code=code, types=(type,), impure=True, sink=False)
+    if type == OBJECT:
+        _follow_example(m, made, function, values)
     return Opaque(made) if type == OBJECT else scalar(made)
+
+
+def _follow_example(m: Machine, made: Atom, function: Callable[..., Any], values: tuple[Value, ...]) -> None:
+    """Work out what the result is like, where that has no effects: a field of a record array, say."""
+    examples = m.outside.examples
+    inert = lambda example: type(example) is np.ndarray or is_pure(type(example))
+    usable = lambda v: inert(examples.get(v.atom)) if type(v) is Opaque else type(v) in (str, int, float)
+    if function in _READERS and all(map(usable, values)):
+        with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+            examples[made] = function(*[examples[v.atom] if type(v) is Opaque else v for v in values])

@@ -40,6 +40,9 @@ _SYMBOLS = {
 }
 
 
+_LEFT_TO_PYTHON = object()
+
+
 def _is_python_number(value: Value) -> bool:
     return type(value) in NUMBERS or type(value) is Scalar and not value.numpy
 
@@ -50,10 +53,17 @@ def _try(m: Machine, a: Value, method: str, *others: Value) -> Value:
         return NotImplemented
     # Python's own types, such as str, only combine with values like themselves.
     builtin = hasattr(getattr(bound, "function", None), "__objclass__")
-    if builtin and method != "__mod__" and any(type(b) in (Array, Ref, Function, Scalar) for b in others):
+    unlike = lambda b: (
+        type(b) in (Array, Ref, Function, Scalar) or type(a) in (str, type(None)) and isinstance(b, tuple)
+    )
+    if builtin and method != "__mod__" and any(map(unlike, others)):
         if not (method in ("__mul__", "__rmul__") and type(others[0]) is Scalar):
             return NotImplemented
-    return calls.call(m, bound, *others)
+    result = calls.call(m, bound, *others)
+    if builtin and type(result) is Opaque and result.cls is None and others:
+        # It may turn out to be NotImplemented, so Python has to apply the whole operator.
+        return _LEFT_TO_PYTHON
+    return result
 
 
 def binary(m: Machine, name: str, a: Value, b: Value, *, in_place: bool = False) -> Value:
@@ -72,7 +82,7 @@ def binary(m: Machine, name: str, a: Value, b: Value, *, in_place: bool = False)
         result = NotImplemented
         for attempt in [(a, f"__i{name}__", b)][:in_place] + attempts:
             if (result := _try(m, *attempt)) is not NotImplemented:
-                return result
+                return _in_python(m, name, a, b, in_place) if result is _LEFT_TO_PYTHON else result
         if name == "eq":
             return identical(m, a, b)
         if name == "ne":
@@ -85,9 +95,16 @@ def binary(m: Machine, name: str, a: Value, b: Value, *, in_place: bool = False)
 
 def _on_opaque(m: Machine, name: str, a: Value, b: Value, in_place: bool) -> Value:
     known, opaque = (a, b) if type(b) is Opaque else (b, a)
-    if opaque.cls is None and type(known) in (Scalar, Array):
+    by_value = not (in_place and opaque is a) if host.is_array(m, opaque) else name != "matmul"
+    if opaque.cls is None and type(known) in (Scalar, Array) and by_value:
         # Beside a computed number it is taken to be a number too, and that is checked at run time.
-        return binary(m, name, *[host.as_float(v) if v is opaque else v for v in (a, b)], in_place=in_place)
+        return binary(
+            m, name, *[host.as_numbers(m, v) if v is opaque else v for v in (a, b)], in_place=in_place
+        )
+    return _in_python(m, name, a, b, in_place)
+
+
+def _in_python(m: Machine, name: str, a: Value, b: Value, in_place: bool) -> Value:
     function = getattr(operator, f"__{'i' if in_place else ''}{name}__")
     result = host.evaluate(m, function, a, b)
     return Opaque(result.atom, str) if m.class_of(a) is str and name in ("add", "mod", "mul") else result
@@ -192,6 +209,8 @@ def by_protocol(m: Machine, name: str, complaint: str, owner: Value, *args: Valu
         return paths.cases(m, lambda each: by_protocol(m, name, complaint, each, *args), owner)
     if type(owner) is Opaque:
         return host.evaluate(m, getattr(operator, name), owner, *args)
+    if type(owner) is Array and host.is_array(m, args[0]):
+        args = (host.as_numbers(m, args[0]), *args[1:])
     if method := objects.special(m, owner, f"__{name}__"):
         return calls.call(m, method, *args)
     if name == "getitem" and not isinstance(owner, Abstract) and hasattr(owner, "__class_getitem__"):
