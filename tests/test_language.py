@@ -355,6 +355,22 @@ def buckets(v, n):
     return groups[0][-1] * sum(len(g) * sum(g) * t["sum"] for g, t in zip(groups, totals)) * 0.01
 
 
+def test_short_lists_leave_in_a_list_of_unknown_length(backend):
+    f = lambda n, x: [[k * x, x, 0] for k in range(n)]
+    assert adc.jit(f)(12, 0.5) == f(12, 0.5)
+
+
+def test_a_short_loop_with_a_large_body_is_not_copied():
+    def f(x):
+        for _ in range(4):
+            for weight in (0.1, 0.2) * 8:
+                for shift in (0.3, 0.4) * 6:
+                    x = math.sin(weight * x + shift)
+        return x
+
+    assert adc.source(adc.jit(f), 0.5).count("sin(") < 4 * 16 * 12
+
+
 def test_pooled_objects_come_back_out(backend):
     def f(n, x):
         rows = [[x] * k for k in range(n)]

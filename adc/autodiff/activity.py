@@ -56,7 +56,10 @@ def active_values(block: Block, inputs: Iterable[Atom], results: Iterable[Atom])
                 later[source].append(destination)
                 earlier[destination].append(source)
     active = reachable(inputs, later) & reachable(results, earlier)
-    for op in hosts:
+    # Blame first a call that is given numbers and whose result is needed; last, one that makes a message.
+    given_numbers = lambda op: any(arg.type.is_float and arg in active for arg in op.args)
+    innocence = lambda op: (op.attrs["sink"], not given_numbers(op), active.isdisjoint(op.outs))
+    for op in sorted(hosts, key=innocence):
         if not active.isdisjoint(op.args) and (_WORLD in active or not active.isdisjoint(op.outs)):
             raise _not_differentiable(op)
     return active

@@ -14,13 +14,16 @@ for _name in (
     "scipy.integrate",
     "scipy.interpolate",
     "scipy.linalg",
+    "scipy.optimize",
     "scipy.signal",
+    "scipy.spatial",
     "scipy.special",
     "scipy.stats",
 ):
     once_imported(_name, partial(import_module, f"adc.library.{_name}"))
 once_imported("scipy.stats", partial(import_module, "adc.library.scipy.multivariate"))
 once_imported("scipy.stats", partial(import_module, "adc.library.scipy.summaries"))
+once_imported("fractions", lambda: is_foreign("fractions") and import_module("adc.library.python.fractions"))
 once_imported("random", lambda: is_foreign("random") and import_module("adc.library.python.random"))
 once_imported(
     "statistics", lambda: is_foreign("statistics") and import_module("adc.library.python.statistics")

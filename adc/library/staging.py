@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from adc.ir.nodes import Atom
-from adc.specializer import iteration, knowledge, operators
+from adc.specializer import host, iteration, knowledge, operators
 from adc.specializer.machine import Machine
 from adc.specializer.registry import intrinsic, raw_intrinsic
-from adc.specializer.values import Marker, Range, Scalar, Value, scalar
+from adc.specializer.values import Marker, Opaque, Range, Scalar, Value, scalar
 
 MISSING: Any = Marker("<missing>")  # a default that differs from every argument, None included
 
@@ -29,6 +29,18 @@ def is_known(m: Machine, value: Value) -> bool:
 def refuse(m: Machine, problem: str, remedy: str) -> Value:
     """Stop compiling, with a CompileError at the user's line."""
     raise m.error(problem, remedy)
+
+
+@intrinsic
+def original(m: Machine, function: Value, /, *args: Value, **kwargs: Value) -> Value:
+    """Run the function that a replacement stands for, in a case that it lacks. No derivative passes."""
+    return host.call(m, function, args, kwargs)
+
+
+@intrinsic
+def is_opaque(m: Machine, value: Value) -> bool:
+    """Whether an object exists only at run time."""
+    return type(value) is Opaque
 
 
 @intrinsic

@@ -161,11 +161,16 @@ def unchanging(function, error):  # type: ignore[no-untyped-def]  # pasted into 
     return checked
 
 
+def _refusal(m: Machine, problem: str, remedy: str) -> Code:
+    """An error for what can only be found out at run time."""
+    error = m.error(problem, remedy)
+    return Code.error(RuntimeError, problem) if m.outside.standalone else quote.literal(error)
+
+
 def _watched(m: Machine, callee: Code) -> Code:
     problem = "adc cannot see inside this call, and it changes one of its arguments"
-    error = m.error(problem, "Call it through a version that returns a new value instead.")
-    spelled = Code.error(RuntimeError, problem) if m.outside.standalone else quote.literal(error)
-    return quote.call(unchanging, callee, spelled)
+    remedy = "Call it through a version that returns a new value instead."
+    return quote.call(unchanging, callee, _refusal(m, problem, remedy))
 
 
 def _call_code(
@@ -201,6 +206,13 @@ def call(m: Machine, function: Value, args: tuple[Value, ...], kwargs: dict[str,
     return Opaque(made, getattr(function, "returns", function if isinstance(function, type) else None))
 
 
+def _is_special_array(value: Any) -> bool:
+    """A subclass, such as a masked array or a matrix, would lose its behaviour if taken as an ndarray."""
+    if type(value) in (tuple, list):
+        return any(map(_is_special_array, value))
+    return isinstance(value, np.ndarray) and type(value) is not np.ndarray
+
+
 def _call_pure(m: Machine, function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
     quoter = quote.Quoter(m, lambda source: None)
     callee, arguments = _call_code(quoter, function, args, kwargs)
@@ -209,9 +221,9 @@ def _call_pure(m: Machine, function: Any, args: tuple[Value, ...], kwargs: dict[
         watched = Code.of(_watched(m, callee), "(", arguments, ")") if quoter.has_mutable else code
         try:
             with warnings.catch_warnings(action="ignore"):
-                return m.outside.fresh(
-                    watched.function(len(quoter.atoms))(*[_sample(m, a) for a in quoter.atoms])
-                )
+                result = watched.function(len(quoter.atoms))(*[_sample(m, a) for a in quoter.atoms])
+                if not _is_special_array(result):
+                    return m.outside.fresh(result)
         except CompileError:
             raise
         except Exception as error:
@@ -243,11 +255,11 @@ def _typed_by_trial(m: Machine, callee: Code, arguments: Code, atoms: list[Atom]
         isinstance(item, np.ndarray | np.generic | int | float) and np.asarray(item).dtype.kind in "biuf"
         for item in items
     )
-    if not typed:
+    if not typed or _is_special_array(sample):
         (made,) = HOST(*atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), impure=False, sink=False)
         if sample is not None:
             m.outside.examples[made] = sample
-        return Opaque(made)
+        return Opaque(made, type(sample) if isinstance(sample, np.ndarray) and typed else None)
     types = tuple(Type(np.asarray(item).dtype.name, np.ndim(item)) for item in items)
     code = quote.call(
         as_types,
@@ -325,14 +337,9 @@ def is_array(m: Machine, value: Value) -> bool:
 
 
 def as_float(m: Machine, value: Opaque) -> Value:
-    problem = (
-        "this uses an array from a call that adc cannot see inside, so it does not know the array's rank"
-    )
+    problem = "this uses an array from a call that adc cannot see inside, so its rank is unknown"
     remedy = "Make that call outside the compiled function and pass its result in, or write it with NumPy."
-    error = (
-        Code.error(TypeError, problem) if m.outside.standalone else quote.literal(m.error(problem, remedy))
-    )
-    code = Code.of("(", quote.call(one_number, Code.of(0), error), ",)")
+    code = Code.of("(", quote.call(one_number, Code.of(0), _refusal(m, problem, remedy)), ",)")
     (checked,) = HOST(value.atom, code=code, types=(OBJECT,), impure=False, sink=False)
     return scalar(coerced(Opaque(checked), FLOAT))
 

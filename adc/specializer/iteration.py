@@ -72,7 +72,14 @@ def items_of(m: Machine, value: Value, count: int | None = None) -> Sequence[Val
         )
     if (items := fixed_items(m, value)) is not None:
         return items
-    if not is_sequence(m, value):
+    if type(value) is Opaque:
+        if count is None:
+            raise m.error(
+                "adc cannot see where these items come from, so it cannot tell how many there are",
+                "Unpack them into a fixed number of names, or make the call outside and pass its result in.",
+            )
+        value = host.evaluate(m, tuple, value)
+    elif not is_sequence(m, value):
         return items_of(m, calls.call(m, list, value), count)
     length = operators.as_index(m, operators.length(m, value))
     if count is None or isinstance(length, Const):

@@ -39,6 +39,7 @@ class Cause:
 class Knowledge:
     known_inputs: set[str] = field(default_factory=set)
     unrolled: set[Hashable] = field(default_factory=set)  # loops
+    heavy: set[Hashable] = field(default_factory=set)  # loops whose body is too large to copy by choice
     peeled: dict[Hashable, int] = field(default_factory=dict)  # loops, and how many trips
     pulled: set[Hashable] = field(default_factory=set)  # loops that must ask for one item at a time
     exact: set[Hashable] = field(default_factory=set)  # merges at which objects keep their identity

@@ -11,7 +11,7 @@ from typing import Any
 from adc.ir import control, integers
 from adc.ir.builder import child_block, cursor, inside
 from adc.ir.control import FOREVER
-from adc.ir.nodes import FALSE, TRUE, Atom, Block, Const, Var
+from adc.ir.nodes import FALSE, TRUE, Atom, Block, Const, Op, Var
 from adc.ir.types import BOOL, INT
 from adc.specializer import paths
 from adc.specializer.heap import Box, Buffer, State
@@ -35,6 +35,7 @@ from adc.specializer.values import (
 
 TINY = 4  # trips that are always unrolled, while the copies of the body number at most...
 _TINY_COPIES = 32
+_TINY_OPS = 400  # ...and the body has no more operations than this
 SHORT = 32  # trips that are unrolled to keep a structure known
 MOST_UNROLLED = 10_000
 _MOST_PASSES = 8
@@ -61,8 +62,9 @@ class Loop:
 def run(m: Machine, loop: Loop) -> None:
     """Leaves the machine on the path that exhausts the range."""
     site, count = m.site(loop.node), loop.trips()
-    tiny = count <= TINY and m.unrolling * count <= _TINY_COPIES or count <= 1
-    unrolled = loop.unrolled or tiny or site in m.knowledge.unrolled
+    tiny = count <= TINY and m.unrolling * count <= _TINY_COPIES and site not in m.knowledge.heavy
+    must_unroll = loop.unrolled or count <= 1 or site in m.knowledge.unrolled
+    unrolled = must_unroll or tiny
     peeled = m.knowledge.peeled.get(site, 0)
     if not (unrolled or peeled or loop.pauses):
         return _rolled(m, loop, site)
@@ -80,7 +82,10 @@ def run(m: Machine, loop: Loop) -> None:
             ):
                 return _rolled(m, loop, site)
             paths.leave_if(m, finished, lambda: paths.park(m, end))
+            block, first = cursor.block, len(cursor.block.ops)
             paths.converge(m, lambda _: loop.trip(loop.start), loop.live, loop.node)
+            if tiny and not must_unroll and not done and _size(block.ops[first:]) > _TINY_OPS:
+                m.decide(m.knowledge.heavy, site)
             loop = replace(loop, start=loop.start + loop.step)
         raise m.error(
             f"this loop has to be unrolled, and runs more than {MOST_UNROLLED:,} times",
@@ -93,6 +98,10 @@ def run(m: Machine, loop: Loop) -> None:
         paths.converge(m, peel, None, loop.node)
     finally:
         m.unrolling = outer
+
+
+def _size(ops: Sequence[Op]) -> int:
+    return sum(1 + sum(_size(block.ops) for block in op.blocks) for op in ops)
 
 
 def _peel_more(m: Machine, loop: Loop, site: Hashable, least: int) -> None:

@@ -97,7 +97,7 @@ def _on_opaque(m: Machine, name: str, a: Value, b: Value, in_place: bool) -> Val
     known, opaque = (a, b) if type(b) is Opaque else (b, a)
     by_value = not (in_place and opaque is a) if host.is_array(m, opaque) else name != "matmul"
     if opaque.cls is None and type(known) in (Scalar, Array) and by_value:
-        # Beside a computed number it is taken to be a number too, and that is checked at run time.
+        # Beside a computed number it is taken to be numeric too, and that is checked at run time.
         return binary(
             m, name, *[host.as_numbers(m, v) if v is opaque else v for v in (a, b)], in_place=in_place
         )

@@ -212,6 +212,8 @@ class Quoter:
 
     def contents(self, content: FixedList | GrowableList | Table) -> Code:
         if isinstance(content, FixedList):
+            if isinstance(content.items, _Spelled):  # it is itself an item, of a list of unknown length
+                return call(list, content.items.code)
             return Code.of("[", self._items(content.items), "]")
         if isinstance(content, GrowableList):
             return self._growable(content)

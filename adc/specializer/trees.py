@@ -82,7 +82,7 @@ class Flattened:
         if type(value) is Choice and self._of_result and any(map(is_number, value.options)):
             value = paths.cases(m, lambda each: _unless_complex(m, each), value)
         if type(value) is Opaque and value.cls is None and self._of_result:
-            value = host.as_float(value)  # or its derivative would be dropped without a word
+            value = host.as_float(m, value)  # or its derivative would be dropped without a word
         if type(value) is Choice:
             value = value.options[known(m, value.tag, "the structure of a value that is differentiated")]
         if is_number(value) or type(value) is Array:

@@ -10,7 +10,8 @@ from adc.specializer import registry
 PAGE = Path(__file__).parents[2] / "docs" / "functions.md"
 SCIENTIFIC = (
     *("numpy", "numpy.linalg", "numpy.fft", "numpy.random", "numpy.polynomial.polynomial"),
-    *("scipy.linalg", "scipy.special", "scipy.fft", "scipy.stats"),
+    *("scipy.linalg", "scipy.special", "scipy.fft", "scipy.stats", "scipy.signal"),
+    *("scipy.integrate", "scipy.interpolate", "scipy.optimize", "scipy.spatial.distance"),
 )
 STANDARD = (
     *("builtins", "math", "cmath", "random", "statistics", "itertools", "functools", "operator"),

@@ -89,7 +89,7 @@ def data(m: Machine, value: Value) -> Atom:
 
 def _of_opaque(m: Machine, value: Opaque) -> Atom:
     if value.cls is None:
-        return host.as_float(value).atom
+        return data(m, host.as_numbers(m, value))
     raise m.error(
         f"a {m.describe(value)} cannot be used as an array here",
         "Convert it with np.asarray before the call.",

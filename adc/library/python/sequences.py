@@ -9,7 +9,7 @@ from typing import Any
 
 from adc.ir.nodes import Atom, Const
 from adc.library.python.builtins import resolve_slice
-from adc.library.staging import positions
+from adc.library.staging import is_opaque, original, positions
 from adc.primitives.arithmetic import SELECT
 from adc.primitives.checks import WRAP_INDEX
 from adc.specializer import calls, exceptions, growable, host, iteration, knowledge, operators, paths
@@ -203,6 +203,8 @@ def _extend_in_place(items: list[Any], more: Any) -> list[Any]:
 @implements(list)
 @member(list, "copy")
 def list_(iterable: Any = ()) -> list[Any]:
+    if is_opaque(iterable):
+        return original(list, iterable)
     items: list[Any] = []
     items.extend(iterable)
     return items

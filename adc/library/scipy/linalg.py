@@ -11,7 +11,7 @@ from adc.ir.nodes import const
 from adc.library.numpy import linalg_spectral as spectral
 from adc.library.numpy import operands
 from adc.library.numpy.linalg import check_diagonal, constant, floats, solution, square, system
-from adc.library.scipy import linalg_matrices  # noqa: F401
+from adc.library.scipy import linalg_equations, linalg_matrices  # noqa: F401
 from adc.library.staging import known, refuse
 from adc.primitives.arithmetic import NE
 from adc.primitives.arrays import BROADCAST, SHAPED
