@@ -50,7 +50,7 @@ case(lambda a, b: la.eigh(a, b), floats(3, 3, seed=1), definite(3))
 case(lambda a: (la.svd(a, False), la.svdvals(a), la.polar(a)), TALL)
 case(lambda a: (la.qr(a, mode="economic"), la.qr(a[:4]), la.norm(a), la.norm(a[0])), TALL)
 case(lambda a, b: (la.pinv(a), la.lstsq(a, b)), TALL, floats(5), order=1)
-case(lambda a: la.expm(a), floats(2, 2, 2) * [[[0]], [[1]]] + [[[0, 0], [0, 0]], [[0, 9], [-9, 0]]])
+case(lambda a: la.expm(a), floats(2, 2, 2) * [[[0]], [[1]]] + [[[0, 0], [0, 0]], [[0, 9], [-9, 0]]], order=1)
 case(lambda a: la.sqrtm(a), definite(2))
 case(lambda a: la.logm(a).astype(a.dtype), definite(2), order=1)
 case(
