@@ -22,6 +22,7 @@ from adc.specializer.paths import Path, Subtree, Target, Unreachable
 from adc.specializer.values import (
     Array,
     Cell,
+    Choice,
     Ref,
     Scalar,
     Value,
@@ -137,7 +138,7 @@ def _rolled(m: Machine, loop: Loop, site: Hashable) -> None:
             m.knowledge.causes.update(dict.fromkeys(body.params, cause))
             cursor.block, m.state, m.parked = body, head.state.copy(), list(parked)
             again = paths.new_target(m, loop.live, loop.node)
-            paths.follow(m, again, lambda: loop.trip(body.params[0]))  # noqa: B023
+            paths.follow(m, again, lambda: _trip(m, loop, body.params[0]))  # noqa: B023
             leaves = _one_path_per_target(m, body)
             back = next((path for path in leaves if path.target is again), None)
             settled = Join(m, [*examples, back] if back else examples, site, is_local, placeholder, m.held)
@@ -155,6 +156,15 @@ def _rolled(m: Machine, loop: Loop, site: Hashable) -> None:
             f"from one trip of this loop to the next, {problem}",
             "Keep the same structure on every trip, or make the number of trips a constant.",
         ) from None
+
+
+def _trip(m: Machine, loop: Loop, index: Atom) -> None:
+    loop.trip(index)
+    if m.site(loop.node) in m.knowledge.exact:
+        # Merge the objects that the trip may have made, or each pass would add one more to the choice.
+        m.node = loop.node
+        for name in [name for name, value in m.variables.items() if type(value) is Choice]:
+            paths.cases(m, lambda each, name=name: m.variables.update({name: each}), m.variables[name])
 
 
 def _blamed(m: Machine, cause: Cause) -> list[Atom]:

@@ -11,7 +11,7 @@ from adc.ir import control
 from adc.ir.builder import append, child_block, cursor, inside
 from adc.ir.nodes import Atom, Block, Var
 from adc.specializer import arrays, calls, exceptions, paths
-from adc.specializer.heap import Buffer, FixedList, Forward, GrowableList, State
+from adc.specializer.heap import Box, Buffer, FixedList, Forward, GrowableList, State
 from adc.specializer.join import Join, Unjoinable, filler, placeholder, varying_axes
 from adc.specializer.knowledge import Cause, try_to_know
 from adc.specializer.machine import Activation, Machine
@@ -237,7 +237,10 @@ def _settles(m: Machine, rec: _Recursion, caller: State, cause: Cause) -> bool:
         result = exceptions.contained(m, run, rec.caught, "the recursive function")
         # Merge the objects that it may have made, or each pass would add one more to the choice.
         del m.held[len(entry.state.heap) :]
-        result = paths.cases(m, lambda each: each, result)
+        m.held.append(result := paths.cases(m, lambda each: each, result))
+        for address, before in entry.state.heap.items():
+            if type(now := m.state.heap[address]) is Box and now is not before and type(now.value) is Choice:
+                paths.cases(m, lambda each, at=address: m.store(Ref(at), Box(each)), now.value)
     except Unreachable:
         return rec.exit is None
     heap = m.state.heap

@@ -238,3 +238,29 @@ def test_swapping_two_lists_of_which_one_has_a_third_name():
             c[0] += a[0]
         return b[0] + 2 * c[0]
         """)
+
+
+def test_a_recursion_rebinds_an_outer_array_and_writes_it():
+    check("""
+        a = v * y
+        def r(k):
+            nonlocal a
+            if k <= 0:
+                return x
+            a = a * x
+            t = r(k - 1)
+            a[0] *= y
+            return t * x
+        return r(n) + a[0]
+        """)
+
+
+def test_a_loop_keeps_or_replaces_an_alias_in_one_expression():
+    check("""
+        a = v * x
+        b = a
+        for k in range(n):
+            b = b * y if k % 2 else b
+            b[0] += x
+        return a[0] + 2 * b[0]
+        """)
