@@ -13,7 +13,7 @@ from adc.primitives.functions import HYPOT
 from adc.primitives.linalg import Tangents, inverse
 from adc.primitives.matrices import as_column, as_matrix, as_row, chain, diagonal, positions, sum_last
 from adc.primitives.reductions import MAX, swap_last
-from adc.primitives.spectral import noise
+from adc.primitives.spectral import noise, unless_tied
 
 Complex = Sequence[Atom]
 
@@ -52,19 +52,22 @@ def _renormalised(vectors: Complex, moved: Complex) -> list[Atom]:
     return [PLUS(a, -b) for a, b in zip(moved, _times(SCALE, vectors, (growth, rotation)))]
 
 
-def _jvp(results: Sequence[Atom], tangents: Tangents, a: Atom) -> list[Atom | None]:
+def _jvp(results: Sequence[Atom], tangents: Tangents, a: Atom, paired: bool) -> list[Atom | None]:
     values, vectors = results[:2], results[2:4]
     change = _times(chain, _inverse_of_vectors(vectors, values[1]), [chain(tangents[0], v) for v in vectors])
     moved = _times(chain, vectors, _times(SCALE, change, _reciprocal_gaps(values)))
-    return [*map(diagonal, change), *_renormalised(vectors, moved), None]
+    gaps = HYPOT(*[as_row(part) - as_column(part) for part in values])
+    growth = [unless_tied(diagonal(part), gaps, HYPOT(*values), paired) for part in change]
+    return [*growth, *_renormalised(vectors, moved), None]
 
 
 # The two parts of the eigenvalues, those of the eigenvectors, and whether it failed.
 EIG = Primitive(
     "eig",
-    lambda a: [*[shaped_like(a, a.shape[:-1])] * 2, *[shaped_like(a, a.shape)] * 2, (BOOL, ())],
+    lambda a, paired: [*[shaped_like(a, a.shape[:-1])] * 2, *[shaped_like(a, a.shape)] * 2, (BOOL, ())],
     "{1}({0})",
     helper=lapack.eig,
+    pruned=lambda used, paired: {"paired": paired and any(used[2:4])},
     jvp=_jvp,
     costly=True,
 )

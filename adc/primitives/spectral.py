@@ -3,7 +3,8 @@
 Where eigenvalues or singular values coincide, the rules do not turn their vectors into one another. That is
 exact for a function of the values alone, or of the subspaces alone. One that pairs them, as a matrix
 logarithm does, has a derivative that is a limit of divided differences. With `separate` the values are moved
-just far enough apart for those to be computed; pruning turns that off unless both are used.
+just far enough apart for those to be computed; pruning turns that off unless both are used. Zeros are
+not moved, since that would change a rank.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from adc.ir import integers
-from adc.ir.nodes import Atom, Inferred, Primitive
+from adc.ir.nodes import Atom, Const, Inferred, Primitive
 from adc.ir.types import BOOL
 from adc.primitives import lapack
 from adc.primitives.arithmetic import ABS, CAST, MINIMUM, PLUS, SCALE, SELECT, STOP_GRADIENT
@@ -46,6 +47,14 @@ def _reciprocal(gaps: Atom, values: Atom) -> Atom:
     return SELECT(ABS(gaps) <= as_matrix(noise(values)), 0, 1 / gaps)
 
 
+def unless_tied(tangents: Atom, gaps: Atom, values: Atom, paired: bool) -> Atom:
+    """Where tied values are used along with their vectors, no rule is right; so it gives NaN, not a number."""
+    if not paired:
+        return tangents
+    ties = sum_last(CAST(ABS(gaps) <= as_matrix(noise(values)), dtype=values.type.dtype))
+    return SCALE(tangents, SELECT(ties > 1, Const(np.nan, values.type.element), 1))
+
+
 def _spell(a: Atom, **attrs: Any) -> str:
     return "{1}({0}" + "".join(f", {name}={value!r}" for name, value in attrs.items() if value) + ")"
 
@@ -55,8 +64,10 @@ def _jvp_eigh(
 ) -> list[Atom | None]:
     values, vectors, _ = results
     moved = chain(mirrored(tangents[0], not upper), vectors)
-    turns = SCALE(chain(swap_last(vectors), moved), _reciprocal(as_row(values) - as_column(values), values))
-    return [sum_last(swap_last(SCALE(vectors, moved))), chain(vectors, turns), None]
+    gaps = as_row(values) - as_column(values)
+    turns = SCALE(chain(swap_last(vectors), moved), _reciprocal(gaps, values))
+    growth = unless_tied(sum_last(swap_last(SCALE(vectors, moved))), gaps, values, attrs["separate"])
+    return [growth, chain(vectors, turns), None]
 
 
 # Of one triangle: the eigenvalues, the eigenvectors, and whether it failed. The signs of the vectors are
@@ -104,7 +115,8 @@ def _jvp_svd(results: Sequence[Atom], tangents: Tangents, a: Atom, **attrs: Any)
 
     du = tangent(u, PLUS(together, opposite), da, v, change)
     dv = tangent(v, PLUS(together, -opposite), swap_last(da), u, swap_last(change))
-    return [_completed(left, du), diagonal(change), swap_last(_completed(right, dv)), None]
+    ds = unless_tied(diagonal(change), as_row(s) - as_column(s), s, attrs["separate"])
+    return [_completed(left, du), ds, swap_last(_completed(right, dv)), None]
 
 
 # u, s, vh, and whether it failed. `driver`, if any, names a routine of SciPy's, whose signs may differ.

@@ -1,5 +1,7 @@
 """Linear algebra at its edges: failures, kinks, repeated eigenvalues, empty and large matrices."""
 
+import functools
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -113,3 +115,21 @@ def test_any_size(backend, dtype):
             a = (floats(batch, n, n) / 4 + 2 * np.eye(n)[::-1]).astype(dtype)
             b = floats(batch, n, columns).astype(dtype)
             oracle.assert_same(compiled(a, b), everything(a, b))
+
+
+@pytest.mark.parametrize("operator", [adc.grad, adc.jacfwd])
+def test_a_matrix_function_at_ties_that_cannot_be_resolved_gives_no_number(operator, backend):
+    operator = functools.partial(operator, backend=backend)
+
+    def exponential(s, factor):
+        values, vectors = factor(s)
+        return ((vectors * np.exp(values)) @ np.linalg.inv(vectors))[0, 1].real
+
+    def leading_part(s):
+        values, vectors = np.linalg.eigh(s)
+        return values[-1] * vectors[-1, -1] ** 2
+
+    singular = np.diag([0.0, 0.0, 2.0])
+    assert np.isnan(operator(exponential)(singular, np.linalg.eigh)).any()
+    assert np.isnan(operator(exponential)(np.eye(3), np.linalg.eig)).any()
+    np.testing.assert_allclose(operator(leading_part)(singular), np.diag([0.0, 0.0, 1.0]), atol=1e-12)

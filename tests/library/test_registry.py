@@ -21,14 +21,15 @@ for _module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         importlib.import_module(f"tests.library.{_module.name}")
 
 # (back end, whether extents are unknown, dtype). ADC_THOROUGH=1 runs them all; otherwise each sample gets
-# two, which between them cover both back ends and both kinds of extent.
+# two, which between them cover both back ends and both kinds of extent, and second order only in Python.
+THOROUGH = os.environ.get("ADC_THOROUGH") == "1"
 SETTINGS = [(b, u, d) for d in ("float64", "float32") for b in ("native", "python") for u in (False, True)]
 
 
 def _settings(position):
-    if os.environ.get("ADC_THOROUGH") == "1":
+    if THOROUGH:
         return SETTINGS
-    unknown = position % 2 == 0
+    unknown = position % 4 == 0
     return [("native", unknown, "float64"), ("python", not unknown, "float64")]
 
 
@@ -45,8 +46,11 @@ def _settings(position):
 def test_sample(case, backend, unknown, dtype):
     single = lambda arg: isinstance(arg, np.ndarray) and arg.dtype == np.float64
     args = [arg.astype(dtype) if single(arg) else arg for arg in case.args]
+    options = dict(case.options)
+    if backend == "native" and not THOROUGH:
+        options["order"] = min(options.get("order", 2), 1)
     with oracle.unknown_extents() if unknown else contextlib.nullcontext():
-        oracle.check(case.function, *args, backend=backend, **case.options)
+        oracle.check(case.function, *args, backend=backend, **options)
 
 
 @pytest.mark.parametrize("module", table.SCIENTIFIC)

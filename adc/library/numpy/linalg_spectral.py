@@ -46,7 +46,7 @@ def eigvalsh(a: Any, UPLO: Any = "L") -> Any:
 
 @intrinsic
 def eigenpairs_in_parts(m: Machine, a: Value) -> Value:
-    *parts, failed = EIG(square(m, *floats(m, a)))
+    *parts, failed = EIG(square(m, *floats(m, a)), paired=True)
     exceptions.check(m, failed, LinAlgError, "Array has infs or NaNs, or its eigenvalues did not converge")
     return tuple(arrays.new(m, part) for part in parts)
 
