@@ -41,8 +41,9 @@ class Traced:
         has_aux: Any = False,
         fixed_lists: bool = False,
         differentiated: bool = True,
+        tangents: Value = None,
     ):
-        self.m, home = m, cursor.block
+        self.m = m
         for primal in primals:
             if type(primal) is Opaque:
                 raise m.error(
@@ -51,6 +52,9 @@ class Traced:
         flat = [Flattened(m, primal, True, fixed_lists) for primal in primals]
         self.inputs = [atom for each in flat for atom in each.atoms]
         self.input_tree = Node((None,) * len(flat), tuple(each.tree for each in flat), False)
+        # These are read before the call, which may write to them.
+        self.seeds = trees.matching(m, self.input_tree, iter(self.inputs), tangents, "tangent")
+        home = cursor.block
         cursor.block = block = child_block()
         params = [parameter(atom.type, "", atom.shape) for atom in self.inputs]
         args = trees.unflatten(m, self.input_tree, params, (other for each in flat for other in each.others))
@@ -151,9 +155,8 @@ def forward(
     of_function: Callable[[int], Value],
 ) -> Value:
     """(value, tangent). `of_function(k)` gives the tangent of the k-th leaf that is not real, if it is a function."""
-    traced = Traced(m, function, primals)
-    seeds = trees.matching(m, traced.input_tree, iter(traced.inputs), tangents, "tangent")
-    seeds = [None if isinstance(s, Const) and not s.shape and not s.value else s for s in seeds]
+    traced = Traced(m, function, primals, tangents=tangents)
+    seeds = [None if isinstance(s, Const) and not s.shape and not s.value else s for s in traced.seeds]
     results, derivatives = push_forward(
         traced.block, traced.inputs, seeds, traced.wanted, m.operators_open + 1
     )

@@ -10,7 +10,7 @@ def forward(g, at, direction):
 
 
 def reverse(g, at, direction):
-    return np.sum(adc.grad(g)(at) * direction)
+    return np.sum((direction * 1.0) * adc.grad(g)(at))  # g may write to the direction
 
 
 def recomputed(g, at):

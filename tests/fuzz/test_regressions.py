@@ -264,3 +264,15 @@ def test_a_loop_keeps_or_replaces_an_alias_in_one_expression():
             b[0] += x
         return a[0] + 2 * b[0]
         """)
+
+
+def test_a_function_writes_to_its_own_tangent():
+    check(
+        """
+        def g(a):
+            w[1] = x * a[0]
+            return np.sum(np.sin(a))
+        return forward(g, v, w)
+        """,
+        "value",
+    )
