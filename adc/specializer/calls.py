@@ -79,7 +79,8 @@ def _call_replacement(
         if mismatch.callee is not replacement:
             raise
     # The library's version lacks an option. The original still runs, though no derivative passes through it.
-    if host.is_pure(original) and "out" not in kwargs:
+    of_scipy = (getattr(original, "__module__", None) or "").startswith("scipy.")
+    if (host.is_pure(original) or of_scipy) and "out" not in kwargs:
         return host.call(m, original, tuple(args), kwargs)
     name = getattr(original, "__name__", "it")
     raise m.error(f"`{name}` is not supported with these arguments", "Leave out its less common options.")

@@ -147,6 +147,9 @@ def unchanging(function, error):  # type: ignore[no-untyped-def]  # pasted into 
             return [
                 contents(item, depth - 1) for item in (value.items() if isinstance(value, dict) else value)
             ]
+        if getattr(value, "__closure__", None) and depth:  # a callback may assign to what it captures
+            filled = [cell for cell in value.__closure__ if cell != type(cell)()]
+            return [contents(cell.cell_contents, depth - 1) for cell in filled]
         if hasattr(value, "__dict__") and not callable(value) and depth:
             return contents(vars(value), depth - 1)
         return repr(value) if isinstance(value, int | float | str) else None

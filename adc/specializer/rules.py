@@ -36,6 +36,14 @@ def checkpoint(m: Machine, function: Value) -> Value:
     return traced.aux
 
 
+def has_written(m: Machine, before: dict[int, Any]) -> bool:
+    """Whether an object has changed since the heap was `before`."""
+    heap = m.state.heap
+    return any(a in heap and heap[a] is not c for a, c in before.items()) or any(
+        m.outside.owns(a) and a not in before for a in heap
+    )
+
+
 def _part(m: Machine, run: Callable[..., Sequence[Atom]], like: Sequence[Atom], orders: int) -> Block:
     """`run(*atoms)` as a block. It has to leave everything else as it was."""
     before, outer, held = m.state, (m.orders, m.operators_open, m.trusts_purity), len(m.held)
@@ -51,10 +59,7 @@ def _part(m: Machine, run: Callable[..., Sequence[Atom]], like: Sequence[Atom], 
         finally:
             m.orders, m.operators_open, m.trusts_purity = outer
     del m.held[held:]
-    heap = m.state.heap
-    if any(a in heap and heap[a] is not c for a, c in before.heap.items()) or any(
-        m.outside.owns(a) and a not in before.heap for a in heap
-    ):
+    if has_written(m, before.heap):
         raise m.error(
             "a function with its own derivative rule changes something outside itself",
             "Return the new value instead, or make the change in the caller.",

@@ -97,5 +97,5 @@ def quad(func: Any, a: Any, b: Any, args: Any = (), **options: Any) -> Any:
     value, error, count = found(answer[0]), found(answer[1]), int(found(answer[2]["last"]))
     again = _over_pieces(f, a, b, found(answer[2]["alist"], 1)[:count], found(answer[2]["blist"], 1)[:count])
     if not abs(again - value) <= 10 * error + 1e-7 * abs(value):
-        raise ArithmeticError("the derivative of quad needs a bounded integrand: substitute its poles away")
+        raise ArithmeticError("the derivative of quad needs an integrand without jumps or poles")
     return float(value + (again - constant(again))), error

@@ -66,6 +66,9 @@ class Piecewise:
         higher = np.concatenate([c / powers, (np.cumsum(areas, 0) - areas)[None]])
         return Piecewise(higher, self.x, self.extrapolate).antiderivative(nu - 1)
 
+    def __getattr__(self, name: str) -> Any:
+        return getattr(original(interpolate.PPoly, self.c, self.x, self.extrapolate), name)
+
     def integrate(self, a: Any, b: Any) -> Any:
         area = self.antiderivative()
         return np.asarray(area(b) - area(a))

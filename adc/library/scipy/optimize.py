@@ -12,6 +12,8 @@ from adc.library.scipy.callbacks import found, jacobian, orders, with_arguments
 from adc.library.staging import original
 from adc.specializer.registry import implements
 
+_FARTHEST = 1e-2  # that a Newton step may go from what is taken for a root
+
 
 def _following(residual: Any, root: Any) -> Any:
     """The root, moving with whatever the residual captures.
@@ -22,8 +24,10 @@ def _following(residual: Any, root: Any) -> Any:
     x = np.atleast_1d(root)
     inverse = np.linalg.inv(constant(jacobian(flat, x)))
     for _ in range(orders()):
-        error = flat(x)
-        x = x - inverse @ (error - constant(error))
+        step = inverse @ flat(x)
+        if not np.all(np.abs(step) <= _FARTHEST * (1 + np.abs(x))):
+            raise ArithmeticError("there is no derivative: the solver stopped at a jump, or early")
+        x = x - (step - constant(step))
     return x if np.ndim(root) else x[0]
 
 

@@ -1,0 +1,37 @@
+"""Where SciPy's solvers have no derivative that adc can vouch for, and what falls back on SciPy itself."""
+
+import pytest
+from scipy import integrate, interpolate, optimize, stats
+
+import adc
+
+
+@pytest.mark.parametrize("operator", [adc.jit, adc.grad])
+def test_a_callback_may_not_write(operator):
+    def f(p):
+        count = 0
+
+        def residual(x):
+            nonlocal count
+            count += 1
+            return x * x - p
+
+        return optimize.brentq(residual, 0, 2) + count
+
+    with pytest.raises(adc.CompileError, match="changes"):
+        operator(f)(0.3)
+
+
+def test_a_jump_has_no_derivative():
+    with pytest.raises(ArithmeticError, match="jump"):
+        adc.grad(lambda p: optimize.brentq(lambda x: x + (1.0 if x > p else -1.0), 0, 1))(0.3)
+    with pytest.raises(ArithmeticError, match="jump"):
+        adc.grad(lambda p: integrate.quad(lambda x: 1.0 if x < p else 0.0, 0, 1)[0])(0.3)
+
+
+def test_what_is_not_compiled_still_runs():
+    def f(p):
+        curve = interpolate.CubicSpline([0, 1, 2, 3], [-1, 1, 2, 5])
+        return p * curve.roots()[0] * stats.skew([1, 2, 5.0], bias=False)
+
+    assert adc.grad(f)(0.3) == pytest.approx(f(1.0))
