@@ -13,7 +13,7 @@ from adc.primitives.functions import HYPOT
 from adc.primitives.linalg import Tangents, inverse
 from adc.primitives.matrices import as_column, as_matrix, as_row, chain, diagonal, positions, sum_last
 from adc.primitives.reductions import MAX, swap_last
-from adc.primitives.spectral import noise, unless_tied
+from adc.primitives.spectral import at_ties, noise, unless_tied
 
 Complex = Sequence[Atom]
 
@@ -35,11 +35,11 @@ def _inverse_of_vectors(vectors: Complex, imaginary_values: Atom) -> Complex:
     return other + own, other - own
 
 
-def _reciprocal_gaps(values: Complex) -> Complex:
+def _reciprocal_gaps(values: Complex, paired: bool) -> Complex:
     real, imaginary = (as_row(part) - as_column(part) for part in values)
     tied = HYPOT(real, imaginary) <= as_matrix(noise(HYPOT(*values)))
     square = SELECT(tied, 1, real * real + imaginary * imaginary)
-    return SELECT(tied, 0, real / square), SELECT(tied, 0, -imaginary / square)
+    return SELECT(tied, at_ties(real) if paired else 0, real / square), SELECT(tied, 0, -imaginary / square)
 
 
 def _renormalised(vectors: Complex, moved: Complex) -> list[Atom]:
@@ -55,7 +55,7 @@ def _renormalised(vectors: Complex, moved: Complex) -> list[Atom]:
 def _jvp(results: Sequence[Atom], tangents: Tangents, a: Atom, paired: bool) -> list[Atom | None]:
     values, vectors = results[:2], results[2:4]
     change = _times(chain, _inverse_of_vectors(vectors, values[1]), [chain(tangents[0], v) for v in vectors])
-    moved = _times(chain, vectors, _times(SCALE, change, _reciprocal_gaps(values)))
+    moved = _times(chain, vectors, _times(SCALE, change, _reciprocal_gaps(values, paired)))
     gaps = HYPOT(*[as_row(part) - as_column(part) for part in values])
     growth = [unless_tied(diagonal(part), gaps, HYPOT(*values), paired) for part in change]
     return [*growth, *_renormalised(vectors, moved), None]
@@ -67,7 +67,7 @@ EIG = Primitive(
     lambda a, paired: [*[shaped_like(a, a.shape[:-1])] * 2, *[shaped_like(a, a.shape)] * 2, (BOOL, ())],
     "{1}({0})",
     helper=lapack.eig,
-    pruned=lambda used, paired: {"paired": paired and any(used[2:4])},
+    pruned=lambda used, paired: {"paired": paired and any(used[:2]) and any(used[2:4])},
     jvp=_jvp,
     costly=True,
 )

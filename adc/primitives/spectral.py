@@ -18,7 +18,7 @@ from adc.ir import integers
 from adc.ir.nodes import Atom, Const, Inferred, Primitive
 from adc.ir.types import BOOL
 from adc.primitives import lapack
-from adc.primitives.arithmetic import ABS, CAST, MINIMUM, PLUS, SCALE, SELECT, STOP_GRADIENT
+from adc.primitives.arithmetic import ABS, CAST, EQ, MINIMUM, PLUS, SCALE, SELECT, STOP_GRADIENT
 from adc.primitives.arrays import shaped_like
 from adc.primitives.linalg import Tangents, divided_by_upper
 from adc.primitives.matrices import (
@@ -30,6 +30,7 @@ from adc.primitives.matrices import (
     diagonal,
     mirrored,
     padded_like,
+    positions,
     sum_last,
     triangle,
     with_corner,
@@ -42,9 +43,15 @@ def noise(values: Atom) -> Atom:
     return sum_last(ABS(STOP_GRADIENT(values))) * (4 * float(np.finfo(values.type.dtype).eps))
 
 
-def _reciprocal(gaps: Atom, values: Atom) -> Atom:
-    """Zero where the gap is no more than rounding."""
-    return SELECT(ABS(gaps) <= as_matrix(noise(values)), 0, 1 / gaps)
+def _reciprocal(gaps: Atom, values: Atom, paired: bool = False) -> Atom:
+    """Zero where the gap is no more than rounding, unless values and vectors are `paired`."""
+    return SELECT(ABS(gaps) <= as_matrix(noise(values)), at_ties(gaps) if paired else 0, 1 / gaps)
+
+
+def at_ties(gaps: Atom) -> Atom:
+    """NaN off the diagonal: how tied vectors turn when their values are used too. See `unless_tied`."""
+    row, column = positions(gaps)
+    return SELECT(EQ(row, column), 0, Const(np.nan, gaps.type.element))
 
 
 def unless_tied(tangents: Atom, gaps: Atom, values: Atom, paired: bool) -> Atom:
@@ -65,7 +72,7 @@ def _jvp_eigh(
     values, vectors, _ = results
     moved = chain(mirrored(tangents[0], not upper), vectors)
     gaps = as_row(values) - as_column(values)
-    turns = SCALE(chain(swap_last(vectors), moved), _reciprocal(gaps, values))
+    turns = SCALE(chain(swap_last(vectors), moved), _reciprocal(gaps, values, attrs["separate"]))
     growth = unless_tied(sum_last(swap_last(SCALE(vectors, moved))), gaps, values, attrs["separate"])
     return [growth, chain(vectors, turns), None]
 
@@ -103,7 +110,9 @@ def _jvp_svd(results: Sequence[Atom], tangents: Tangents, a: Atom, **attrs: Any)
     (rows, columns), k, da = a.shape[-2:], s.shape[-1], tangents[0]
     u, v = corner(left, rows, k), corner(right, columns, k)
     change = chain(swap_last(u), chain(da, v))
-    together = SCALE(PLUS(change, swap_last(change)), _reciprocal(as_row(s) - as_column(s), s) * 0.5)
+    together = SCALE(
+        PLUS(change, swap_last(change)), _reciprocal(as_row(s) - as_column(s), s, attrs["separate"]) * 0.5
+    )
     opposite = SCALE(PLUS(change, -swap_last(change)), _reciprocal(as_row(s) + as_column(s), s) * 0.5)
 
     def tangent(basis: Atom, turns: Atom, d_matrix: Atom, other: Atom, within: Atom) -> Atom:
