@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import mmap
 import re
 import string
 import threading
@@ -98,6 +99,8 @@ class MachineCode:
 @functools.cache
 def _load_runtime() -> MachineCode:
     numpy_api = ctypes.cast(capsule_pointer(np._core.multiarray._ARRAY_API), ctypes.POINTER(ctypes.c_size_t))  # type: ignore[attr-defined]
+    huge_pages = getattr(mmap, "MADV_HUGEPAGE", 0)
+    madvise = ctypes.cast(ctypes.CDLL(None).madvise, ctypes.c_void_p).value if huge_pages else None
     text = string.Template(resources.files(__package__).joinpath("runtime.ll").read_text()).substitute(
         long=f"i{8 * ctypes.sizeof(ctypes.c_long)}",
         none=pointer(id(None)),
@@ -109,6 +112,10 @@ def _load_runtime() -> MachineCode:
         object_code=np.dtype(object).num,
         work_between_polls=WORK_BETWEEN_POLLS,
         largest_idle_pool=_LARGEST_IDLE_POOL,
+        has_huge_pages="true" if madvise else "false",
+        huge_pages=huge_pages,
+        page_size=mmap.PAGESIZE,
+        madvise=pointer(madvise) if madvise else "null",
     )
     for name in re.findall(r"^declare .*@(Py\w+)", text, re.MULTILINE):
         _llvm().add_symbol(name, ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value)

@@ -164,9 +164,19 @@ extend:
   %padded = add i64 %size, %lead
   %memory = call ptr @malloc(i64 %padded)
   %refused = icmp eq ptr %memory, null
-  br i1 %refused, label %failed, label %link
-link:
+  br i1 %refused, label %failed, label %weigh
+weigh:
+  ; As NumPy does, ask for huge pages, without which a sweep over a large buffer waits on the page tables.
   %start = ptrtoint ptr %memory to i64
+  %huge = icmp uge i64 %size, 4194304
+  %advisable = and i1 %huge, $has_huge_pages
+  br i1 %advisable, label %advise, label %link
+advise:
+  %page.start = and i64 %start, -$page_size
+  %page = inttoptr i64 %page.start to ptr
+  call i32 $madvise(ptr %page, i64 %padded, i32 $huge_pages)
+  br label %link
+link:
   %rough = add i64 %start, %lead
   %aligned = and i64 %rough, -64
   %buffer = inttoptr i64 %aligned to ptr
