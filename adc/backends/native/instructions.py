@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from adc.ir.nodes import PRIMITIVES, Atom, Const, Inferred, Primitive
+from adc.ir.nodes import PRIMITIVES, Atom, Const, Inferred, Op, Primitive, Var
 from adc.ir.types import BOOL, INT, OBJECT, Type
 
 
@@ -39,7 +39,8 @@ def flat_types(types: Sequence[Type]) -> list[Type]:
 def _simplify_load(buffer: Atom, position: Atom) -> Atom | None:
     if isinstance(buffer, Const) and isinstance(position, Const) and 0 <= position.value < len(buffer.value):
         return Const(buffer.value[position.value], buffer.type.element)
-    return None
+    stored = buffer.op if isinstance(buffer, Var) else None
+    return stored.args[2] if stored and stored.prim is STORE and stored.args[1] == position else None
 
 
 _ALLOCATE = _instruction("allocate", lambda *shape, dtype, impure: (buffer_type(dtype), ()))
@@ -60,6 +61,12 @@ RELEASE = _instruction("release", lambda buffer: [], effect=True)
 # Always true. As a loop's "go on?" it says what kind of array loop that is, which survives rebuilding:
 # "parallel" if no trip touches memory that another writes, "serial" if one may, "cold" if it seldom runs.
 ARRAY_LOOP = _instruction("array_loop", lambda index, kind: (BOOL, ()))
+
+
+def array_loop_kind(loop: Op) -> str | None:
+    go = loop.blocks[0].results[0]
+    return go.op.attrs["kind"] if isinstance(go, Var) and go.op and go.op.prim is ARRAY_LOOP else None
+
 
 # A product that may be fused with a sum, and in which zero does not win.
 TIMES = _instruction("times", _like_first, elementwise=True, commutative=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from adc.backends.native import host, stack
-from adc.backends.native.instructions import ARRAY_LOOP, CALL_BLAS, LOAD, STORE
+from adc.backends.native.instructions import CALL_BLAS, LOAD, STORE, array_loop_kind
 from adc.backends.native.llvm import memory, scalars
 from adc.backends.native.llvm.function import Function, Module, Part, part_types, phis
 from adc.backends.native.llvm.text import WORK_BETWEEN_POLLS
@@ -33,11 +33,6 @@ def emit(block: Block, parameter_types: Sequence[Type]) -> tuple[str, list[objec
     code.finish(f"ptr @body(ptr %call, ptr %arguments) {_ATTRIBUTES}", "ptr null")
     text = "\n".join([memory.DECLARATIONS, *module.declarations, *module.functions, *module.metadata])
     return text, module.referents
-
-
-def _array_loop_kind(loop: Op) -> str | None:
-    go = loop.blocks[0].results[0]
-    return go.op.attrs["kind"] if isinstance(go, Var) and go.op and go.op.prim is ARRAY_LOOP else None
 
 
 def _few_trips(loop: Op) -> int | None:
@@ -113,7 +108,7 @@ class _Emitter:
         # A poll in an innermost loop would stop it from vectorising, and crowd its registers.
         if _few_trips(op) is not None:
             self.repeat(op, start, stop, code.parts(op.args[2:]), polls=False)
-        elif innermost and _array_loop_kind(op):
+        elif innermost and array_loop_kind(op):
             self.charge(code.let(f"mul i64 {stop}, {_work(body)}"))
             if not self.parallel:
                 self.poll()
@@ -160,7 +155,7 @@ class _Emitter:
         code.do(f"br i1 {self.precedes(op, start, stop)}, label %{trip}, label %{after}")
         code.start(trip)
         header = len(code.lines)
-        outer, self.parallel = self.parallel, self.parallel or _array_loop_kind(op) == "parallel"
+        outer, self.parallel = self.parallel, self.parallel or array_loop_kind(op) == "parallel"
         self.block(body)
         self.parallel = outer
         if polls:
@@ -185,7 +180,7 @@ class _Emitter:
         return self.code.let(f"icmp ugt i64 {left}, {abs(step)}")
 
     def loop_notes(self, op: Op) -> str:
-        kind, notes = _array_loop_kind(op), []
+        kind, notes = array_loop_kind(op), []
         if _few_trips(op) is None:
             # Unrolling is not worth its compile time, but a reduction needs several accumulators.
             reduces = kind == "parallel" and any(out.type.is_scalar for out in op.outs)

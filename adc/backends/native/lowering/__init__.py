@@ -1,14 +1,18 @@
 """From IR on arrays and lists to IR on scalars and flat buffers, with loops fused and memory managed."""
 
+from adc import optimize as passes
 from adc.backends.native.instructions import RELEASE
 from adc.backends.native.lowering.lowerer import Lowerer
+from adc.backends.native.lowering.siblings import merge_siblings
 from adc.ir.builder import inside
 from adc.ir.nodes import Block
-from adc.optimize import optimize
 from adc.optimize.ownership import make_in_place
 
 
 def lower(block: Block, careful: bool) -> Block:
     """The new block takes flat arguments and gives one Python object. If `careful`, zero wins in it."""
     with inside(Block()):
-        return make_in_place(optimize(Lowerer(block, careful).lowered()), release=RELEASE)
+        lowered = Lowerer(block, careful).lowered()
+        if passes.ENABLED:
+            merge_siblings(lowered)
+        return make_in_place(passes.optimize(lowered), release=RELEASE)
