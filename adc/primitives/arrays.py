@@ -158,6 +158,14 @@ def window_shape(where: Sequence[Atom], steps: Sequence[int]) -> tuple[Atom, ...
     return tuple(count for _, count, step in window(where, steps) if step)
 
 
+def covers_most(a: Atom, where: Sequence[Atom], steps: Sequence[int]) -> bool:
+    """Whether a window is all of an array but for a narrow border."""
+    if len(steps) != len(a.shape) or any(step != 1 for step in steps):
+        return False
+    borders = [integers.difference(n, count) for n, count in zip(a.shape, window_shape(where, steps))]
+    return all(border is not None and 0 <= border <= 4 for border in borders)
+
+
 def _is_whole(a: Atom, where: Sequence[Atom], steps: Sequence[int]) -> bool:
     return all(entry == (ZERO, n, 1) for entry, n in zip(window(where, steps), a.shape))
 

@@ -69,14 +69,15 @@ def scalar(prim: Primitive, args: Sequence[Atom], attrs: dict[str, Any], careful
 
 def mapped(function: Callable[..., Atom], dtype: str, args: Sequence[Atom], cost: int) -> Array:
     shape = broadcast_shape(*[arg.shape for arg in args])
-    sources = [broadcast(arg, shape) for arg in args]
+    sources = {arg: broadcast(arg, shape) for arg in dict.fromkeys(args)}
     if not is_small(shape):
-        sources = [indexable(source) for source in sources]
+        sources = {arg: indexable(source) for arg, source in sources.items()}
 
     def element(index: Index) -> Atom:
-        return function(*[source.at(index) for source in sources])
+        found = {arg: source.at(index) for arg, source in sources.items()}
+        return function(*[found[arg] for arg in args])
 
-    return Computed(dtype, shape, element, sources, cost, aligned=True)
+    return Computed(dtype, shape, element, list(sources.values()), cost, aligned=True)
 
 
 def elementwise(

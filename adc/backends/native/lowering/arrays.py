@@ -31,12 +31,18 @@ class Array(Atom):
     hopes: frozenset[Atom] = frozenset()
     # Whether, given the hopes, (0, ..., 0, i) is an index of the i-th element in C order.
     flat = False
+    stored_axes = 0  # the most axes along which one of the arrays in memory that it reads varies
 
     def __init__(self, dtype: str, shape: Shape):
         self.type, self.shape = Type(dtype, len(shape)), tuple(shape)
 
     def at(self, index: Index) -> Atom:
         raise NotImplementedError
+
+    @property
+    def is_outer(self) -> bool:
+        """Whether it has more axes than anything that it reads, as an outer product does."""
+        return 0 < self.stored_axes < sum(n != ONE for n in self.shape)
 
     def reads_any(self, buffers: Iterable[Atom]) -> bool:
         return not {buffer for buffer, _ in self.reads}.isdisjoint(buffers)
@@ -57,6 +63,7 @@ class Strided(Array):
         super().__init__(buffer.type.dtype, shape)
         self.buffer, self.offset, self.strides = buffer, offset, tuple(strides)
         self.flat, self.whole = flat, whole
+        self.stored_axes = sum(n != ONE and stride != ZERO for n, stride in zip(shape, strides))
         self.reads = frozenset([(buffer, (offset, self.strides))])
 
     def position(self, index: Index) -> Atom:
@@ -100,6 +107,7 @@ class Computed(Array):
         super().__init__(dtype, shape)
         self.element, self.cost = element, cost + sum(source.cost for source in sources)
         self.depth = 1 + max((source.depth for source in sources), default=0)
+        self.stored_axes = max((source.stored_axes for source in sources), default=0)
         self.hopes = frozenset(hope for source in sources for hope in source.hopes)
         self.reads = frozenset(
             (buffer, place if aligned else None) for source in sources for buffer, place in source.reads

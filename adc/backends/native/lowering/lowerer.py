@@ -16,22 +16,26 @@ from adc.backends.native.lowering.arrays import Array, Computed, Strided, dense,
 from adc.backends.native.lowering.lists import ArrayList, List, ScalarList
 from adc.backends.native.lowering.loops import current, evaluated, in_memory, in_registers, indexable
 from adc.backends.native.lowering.operations import RULES, through_numpy
+from adc.backends.native.lowering.overlays import is_overlay, overlay
 from adc.backends.native.lowering.prechecks import Prechecks
 from adc.backends.native.lowering.products import matmul
 from adc.backends.native.lowering.reductions import has_nan
 from adc.backends.native.lowering.regions import Passage, put_together, take_apart
-from adc.backends.native.lowering.usage import Usage, steady_pushes
+from adc.backends.native.lowering.usage import Usage, pushes_first, steady_pushes
 from adc.ir import control
 from adc.ir.builder import child_block, cursor, inside
 from adc.ir.copier import Copier
 from adc.ir.flow import uses
 from adc.ir.nodes import ZERO, Atom, Block, Const, Op, Var
-from adc.primitives.arithmetic import MAXIMUM, NE, SETTLE
-from adc.primitives.lists import LIST_GET
+from adc.primitives.arithmetic import MAXIMUM, NE, PLUS, SETTLE
+from adc.primitives.arrays import ADD_AT, UPDATE
+from adc.primitives.lists import LIST_GET, LIST_PUSH
 from adc.primitives.reductions import MATMUL
 
 # An array that is used several times is computed again each time if its elements cost no more than this.
 _RECOMPUTED = 2
+# The same for one that is larger than all it reads, so that storing it would be most of the memory traffic.
+_RECOMPUTED_OUTER = 10
 # Fusion stops here, or getting an element would exhaust Python's stack.
 _DEEPEST_FUSED = 48
 
@@ -49,6 +53,7 @@ class Lowerer(Copier):
         self.block, self.careful, self.usage = block, careful, Usage(block)
         self.scope = _Scope({})
         self.reserved: set[Op] = set()  # pushes for which room was made before their loop
+        self.pushed: set[Atom] = set()  # arrays that are stored straight onto a list, and read from there
         self.passed: set[Op] = set()  # checks that cannot fail in the loop being lowered
 
     def lowered(self) -> Block:
@@ -81,17 +86,22 @@ class Lowerer(Copier):
         if is_small(array.shape):
             array = in_registers(array)
             return indexable(array) if var in self.usage.indexed else array
-        shared = self.usage.counts[var] > 1 and array.cost > _RECOMPUTED
+        if var in self.pushed:
+            return array
+        cheap = array.cost <= (_RECOMPUTED_OUTER if array.is_outer else _RECOMPUTED)
+        shared = self.usage.counts[var] > 1 and not cheap
         repeated = var in self.usage.repeated and array.cost > 0
         return in_memory(array) if shared or repeated or array.depth > _DEEPEST_FUSED else array
 
     def run(self, block: Block) -> None:
-        last_use = {var: k for k, op in enumerate(block.ops) for var in uses(op) if var.type.ndim}
+        ops, pushed = pushes_first(block, self.usage)
+        self.pushed |= pushed
+        last_use = {var: k for k, op in enumerate(ops) for var in uses(op) if var.type.ndim}
         last_use.update((a, len(block.ops)) for a in block.results if isinstance(a, Var) and a.type.ndim)
         own = {out for op in block.ops for out in op.outs}
         outer, span = self.scope, cursor.span
         self.scope = scope = _Scope(last_use, [var for var in last_use if var not in own])
-        for scope.position, op in enumerate(block.ops):
+        for scope.position, op in enumerate(ops):
             cursor.span = op.span or span
             self.bind(op.outs, self.operation(op))
             scope.readers += [out for out in op.outs if out in last_use]
@@ -112,6 +122,10 @@ class Lowerer(Copier):
         prim, args = op.prim, self.read(op.args)
         if op in self.passed:
             return args[: len(op.outs)]
+        if prim in (UPDATE, ADD_AT) and isinstance(args[0], Array):
+            target, value, where, steps = args[0], args[1], args[2:], op.attrs["steps"]
+            if is_overlay(target, where, steps):
+                return [overlay(target, value, where, steps, PLUS if prim is ADD_AT else None)]
         if prim.consumes:
             args = self._ready_to_write(op, args[0])
         first = args[0] if args else None
@@ -119,6 +133,11 @@ class Lowerer(Copier):
             return [self._settle(args[0])]
         if op in self.reserved and isinstance(first, ScalarList):
             return [first.push_reserved(args[1])]
+        if prim is LIST_PUSH and isinstance(first, ArrayList) and op.args[1] in self.pushed:
+            longer = first.push(args[1])
+            if isinstance(args[1], Computed):
+                self.env[op.args[1]] = dense(longer.data, args[1].shape, first.used)
+            return [longer]
         if prim is LIST_GET and isinstance(first, ArrayList):
             return [first.get(args[1], args[2:], written=op.args[0] not in self.usage.gapped)]
         if prim is LIST_GET and isinstance(first, ScalarList):

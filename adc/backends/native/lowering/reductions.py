@@ -20,6 +20,7 @@ from adc.backends.native.lowering.arrays import (
     static_size,
     uniform,
 )
+from adc.backends.native.lowering.bundles import reduce_in_bundles, suits_bundles
 from adc.backends.native.lowering.loops import (
     UNROLLED,
     Combine,
@@ -78,6 +79,8 @@ def reduce(a: Array, axes: Sequence[int], init: Atom, combine: Combine) -> Array
         places = every_index(shape)
         visit = lambda inner, *totals: [combine(t, element(p, inner)) for t, p in zip(totals, places)]
         return Scalars(dtype, shape, sweep(reduced, [init] * len(places), visit, [a]))
+    if suits_bundles(a, axes):
+        return reduce_in_bundles(a, axes, init, combine)
     if rank - 1 not in axes and static_size(reduced) > UNROLLED:
         return _reduce_across_rows(a, kept, init, combine)
 

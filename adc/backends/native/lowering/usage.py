@@ -43,7 +43,9 @@ class Usage:
     def _count(self, block: Block, depth: int) -> None:
         self._depth.update((param, depth) for param in block.params)
         for op in block.ops:
-            self._use(() if op.prim is DIM else op.args, depth)
+            # The operands of an elementwise operation are read at the same index, so x * x reads x once.
+            operands = tuple(set(op.args)) if op.prim.elementwise else op.args
+            self._use(() if op.prim is DIM else operands, depth)
             for inner in op.blocks:
                 self._count(inner, depth + (op.prim is not IF))
             self._depth.update((out, depth) for out in op.outs if out.type.ndim)
@@ -84,3 +86,16 @@ def steady_pushes(loop: Op) -> dict[int, list[Op]]:
         if chain and result is param and not param.type.ndim:
             steady[k] = chain
     return steady
+
+
+def pushes_first(block: Block, usage: Usage) -> tuple[list[Op], set[Atom]]:
+    """The operations, with each push to a tape right after its array is made; and those arrays."""
+    pushes: dict[Atom, Op] = {
+        op.args[1]: op
+        for op in block.ops
+        if op.prim is LIST_PUSH and op.args[0] in block.params and usage.counts[op.args[0]] == 1
+    }
+    early = {op: pushes[op.outs[0]] for op in block.ops if len(op.outs) == 1 and op.outs[0] in pushes}
+    moved = set(early.values())
+    ops = [each for op in block.ops if op not in moved for each in (op, early.get(op)) if each]
+    return ops, {push.args[1] for push in moved}

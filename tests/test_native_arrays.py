@@ -1,0 +1,106 @@
+"""The native back end's ways of saving sweeps over memory leave values and derivatives as they were."""
+
+import numpy as np
+import pytest
+
+import adc
+from tests.oracle import assert_same, check
+
+
+def random(*shape):
+    return np.random.default_rng(sum(shape)).uniform(0.5, 1.5, shape)
+
+
+def sibling_reductions(a):
+    shared = np.exp(a)
+    return np.sum(shared), np.max(shared), np.sum(shared * a, axis=0), np.sum(shared, axis=1)
+
+
+def softmax_of_rows(a):
+    weights = np.exp(a - np.max(a, axis=1, keepdims=True))
+    return weights / np.sum(weights, axis=1, keepdims=True)
+
+
+def reads_other_trips(a):
+    shared = np.exp(a)
+    return np.sum(shared[::-1] * a, axis=1), np.sum(shared.T * a, axis=1), np.sum(shared[:, ::-1] * a, axis=1)
+
+
+def reads_unfinished_totals(a):
+    columns = np.sum(a * a, axis=0)
+    return np.sum(columns * a, axis=1), np.sum(np.cumsum(a, axis=0) * a, axis=1)
+
+
+def writes_what_a_sibling_reads(a):
+    b = np.exp(a)
+    before = np.sum(b[::-1] * a, axis=1)
+    b[:, ::2] = a[:, ::2]
+    return before, b
+
+
+def outer_differences(a):
+    gaps = (a[:, None, :] - a[:9]) * a[1:10]
+    return np.sum(gaps**2, axis=2), np.sum(gaps, axis=0), np.max(gaps - 9, axis=0)
+
+
+def shifted_writes(a):
+    b = a * a
+    b[1:, :-1] += b[:-1, 1:]
+    kept = b[2:-2, 1:].copy()
+    b[1:-1, 1:-1] = np.sin(b[2:, :-2])
+    b[:-1] -= a[0]
+    b[:, 3:] = 2.0
+    return b, kept
+
+
+def taped_stencil(a):
+    u = a.copy()
+    for _ in range(len(a) // 4):
+        u[1:-1, 1:-1] += 0.1 * a[1:-1, 1:-1] * np.sin(u[2:, 1:-1] + u[1:-1, :-2] - u[1:-1, 1:-1])
+    return u
+
+
+def recomputed_writes(a):
+    def slope(y):
+        dy = np.zeros_like(y)
+        dy[0] = a[0, 0]
+        dy[1:] = a[1, 1:] * y[:-1] * y[1:]
+        return dy
+
+    y = a[2]
+    for _ in range(len(a) // 4):
+        y = y - 0.1 * slope(y - 0.05 * slope(y))
+    return y
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        sibling_reductions,
+        softmax_of_rows,
+        reads_other_trips,
+        reads_unfinished_totals,
+        writes_what_a_sibling_reads,
+        outer_differences,
+        shifted_writes,
+        taped_stencil,
+        recomputed_writes,
+    ],
+)
+def test_values_and_derivatives(f):
+    check(f, random(13, 13), order=1, backend="native", step=1e-5)
+
+
+@pytest.mark.parametrize("f", [taped_stencil, recomputed_writes])
+def test_second_derivatives(f):
+    check(f, random(9, 9), backend="native")
+
+
+def test_zero_wins_in_merged_loops():
+    def f(a):
+        roots = np.sqrt(a[1:] - a[:-1])
+        return np.sum(np.where(roots > 0, roots, 0.0))
+
+    a = np.repeat(np.arange(20.0), 2)
+    with np.errstate(all="ignore"):
+        assert_same(adc.grad(f, backend="native")(a), adc.grad(f, backend="python")(a))
