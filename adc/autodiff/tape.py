@@ -23,7 +23,7 @@ from adc.ir.flow import callee, free_vars, is_control, outer_targets
 from adc.ir.nodes import ONE, TRUE, ZERO, Atom, Block, Const, Op, Primitive, Var, static_shape
 from adc.ir.types import INT, Type
 from adc.primitives.arithmetic import ADD
-from adc.primitives.arrays import DIM, GATHER, INDEX, SHAPED, window
+from adc.primitives.arrays import ADD_AT, DIM, GATHER, INDEX, SHAPED, UPDATE, covers_most, window
 from adc.primitives.checks import HOST
 from adc.primitives.lists import LIST_GET, LIST_PUSH, zeros
 
@@ -89,12 +89,20 @@ class Tapes:
                 self.unstable.update(inner.params[op.prim is LOOP :])
                 self.survey(inner, repeated or op.prim is not IF)
             if repeated and (
-                _is_opaque(op) or not self.unstable.isdisjoint(op.args[:1] if op.prim.view else op.args)
+                self.is_opaque(op, block)
+                or not self.unstable.isdisjoint(op.args[:1] if op.prim.view else op.args)
             ):
                 self.unstable.update(op.outs)
 
+    def is_opaque(self, op: Op, block: Block) -> bool:
+        if op.prim in (UPDATE, ADD_AT) and block in self.repeated:
+            # Writing again takes a copy, which is no loss if the first write swept the array or copied it.
+            if op.args[0] not in self.unstable or covers_most(op.args[0], op.args[2:], op.attrs["steps"]):
+                return False
+        return _is_opaque(op)
+
     def recomputable(self, op: Op, block: Block) -> bool:
-        if _is_opaque(op):
+        if self.is_opaque(op, block):
             return False
         if op.prim.costly:
             # A loop that only accumulates is worth running again, since then it needs no tape.
