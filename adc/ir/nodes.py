@@ -139,7 +139,8 @@ class Primitive:
     # A function that `python` calls through the hole after the operands'. Generated files get its source.
     helper: Callable[..., Any] | None = None
     simplify: Callable[..., Atom | None] | None = None
-    pruned: Callable[..., dict[str, Any]] | None = None  # (whether each result is used) -> new attributes
+    # New attributes, given for each result 0 if it is unused, 2 if arithmetic takes the whole of it, else 1.
+    pruned: Callable[..., dict[str, Any]] | None = None
     bounds: Callable[..., tuple[Sequence[Any], Sequence[Any]]] | None = None  # of an int result
 
     # A differentiable primitive has `partials`, or `jvp`, or is `linear`.

@@ -28,7 +28,9 @@ def prune(block: Block) -> Block:
 
     connect(block, None)
     _link_recursions(block, needs)
-    _sweep(block, reachable(roots, needs))
+    live = reachable(roots, needs)
+    _sweep(block, live)
+    _tell_uses(block, live)
     return block
 
 
@@ -42,11 +44,23 @@ def _link_recursions(block: Block, needs: dict[Any, list[Any]]) -> None:
                 needs[rec] += [op for op in inner if op.prim is RECUR and callee(op) is body]
 
 
+def _tell_uses(block: Block, live: set[Any]) -> None:
+    """Let operations with several results adapt to how each is used."""
+    ops = list(block.walk())
+    if not any(op.prim.pruned for op in ops):
+        return
+    whole: set[Any] = set()
+    for op in reversed(ops):
+        is_view = op.prim.view and op.prim.name != "index"
+        if not whole.isdisjoint(op.outs) if is_view else op.prim.elementwise or op.prim.name == "matmul":
+            whole.update(op.args)
+        if op.prim.pruned:
+            op.attrs = op.prim.pruned([(out in live) + (out in whole) for out in op.outs], **op.attrs)
+
+
 def _sweep(block: Block, live: set[Any]) -> None:
     block.ops = [op for op in block.ops if op in live]
     for op in block.ops:
-        if op.prim.pruned:
-            op.attrs = op.prim.pruned([out in live for out in op.outs], **op.attrs)
         if not is_control(op):
             continue
         if op.prim is LOOP:

@@ -13,7 +13,7 @@ from adc.primitives.functions import HYPOT
 from adc.primitives.linalg import Tangents, inverse
 from adc.primitives.matrices import as_column, as_matrix, as_row, chain, diagonal, positions, sum_last
 from adc.primitives.reductions import MAX, swap_last
-from adc.primitives.spectral import at_ties, noise, unless_tied
+from adc.primitives.spectral import at_ties, noise, pairing, unless_tied
 
 Complex = Sequence[Atom]
 
@@ -67,7 +67,7 @@ EIG = Primitive(
     lambda a, paired: [*[shaped_like(a, a.shape[:-1])] * 2, *[shaped_like(a, a.shape)] * 2, (BOOL, ())],
     "{1}({0})",
     helper=lapack.eig,
-    pruned=lambda used, paired: {"paired": paired and any(used[:2]) and any(used[2:4])},
+    pruned=lambda used, paired: {"paired": pairing(paired, max(used[:2]), max(used[2:4]))},
     jvp=_jvp,
     costly=True,
 )

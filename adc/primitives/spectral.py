@@ -15,11 +15,13 @@ from typing import Any
 import numpy as np
 
 from adc.ir import integers
+from adc.ir.code import Code
 from adc.ir.nodes import Atom, Const, Inferred, Primitive
 from adc.ir.types import BOOL
 from adc.primitives import lapack
 from adc.primitives.arithmetic import ABS, CAST, EQ, MINIMUM, PLUS, SCALE, SELECT, STOP_GRADIENT
 from adc.primitives.arrays import shaped_like
+from adc.primitives.checks import CHECK
 from adc.primitives.linalg import Tangents, divided_by_upper
 from adc.primitives.matrices import (
     as_column,
@@ -35,7 +37,10 @@ from adc.primitives.matrices import (
     triangle,
     with_corner,
 )
-from adc.primitives.reductions import swap_last
+from adc.primitives.reductions import SUM, swap_last
+
+
+_WHOLLY = 2
 
 
 def noise(values: Atom) -> Atom:
@@ -48,17 +53,28 @@ def _reciprocal(gaps: Atom, values: Atom, paired: bool = False) -> Atom:
     return SELECT(ABS(gaps) <= as_matrix(noise(values)), at_ties(gaps) if paired else 0, 1 / gaps)
 
 
+def pairing(so_far: int, values: int, vectors: int) -> int:
+    """How far values and vectors are both used, on the scale of `Primitive.pruned`."""
+    return min(_WHOLLY if so_far is True else so_far, values, vectors)
+
+
 def at_ties(gaps: Atom) -> Atom:
     """NaN off the diagonal: how tied vectors turn when their values are used too. See `unless_tied`."""
     row, column = positions(gaps)
     return SELECT(EQ(row, column), 0, Const(np.nan, gaps.type.element))
 
 
-def unless_tied(tangents: Atom, gaps: Atom, values: Atom, paired: bool) -> Atom:
-    """Where tied values are used along with their vectors, no rule is right; so it gives NaN, not a number."""
+def unless_tied(tangents: Atom, gaps: Atom, values: Atom, paired: int) -> Atom:
+    """Where tied values are used along with their vectors, no rule is right. If all of both are used that
+    is an error; if only some are, the tied ones get NaN, which does no harm unless they are among those."""
     if not paired:
         return tangents
     ties = sum_last(CAST(ABS(gaps) <= as_matrix(noise(values)), dtype=values.type.dtype))
+    if paired == _WHOLLY:
+        problem = "this function of a matrix has no derivative that adc can compute at these repeated values"
+        CHECK(
+            SUM(ties - 1, axes=tuple(range(ties.type.ndim))) > 0, error=Code.error(ArithmeticError, problem)
+        )
     return SCALE(tangents, SELECT(ties > 1, Const(np.nan, values.type.element), 1))
 
 
@@ -84,7 +100,7 @@ EIGH = Primitive(
     lambda a, **attrs: [shaped_like(a, a.shape[:-1]), shaped_like(a, a.shape), (BOOL, ())],
     _spell,
     helper=lapack.eigh,
-    pruned=lambda used, **attrs: attrs | {"separate": attrs["separate"] and used[0] and used[1]},
+    pruned=lambda used, **attrs: attrs | {"separate": pairing(attrs["separate"], used[0], used[1])},
     jvp=_jvp_eigh,
     costly=True,
 )
@@ -134,7 +150,9 @@ SVD = Primitive(
     _infer_svd,
     _spell,
     helper=lapack.svd,
-    pruned=lambda used, **attrs: attrs | {"separate": attrs["separate"] and used[1] and (used[0] or used[2])},
+    pruned=lambda used, **attrs: (
+        attrs | {"separate": pairing(attrs["separate"], used[1], max(used[0], used[2]))}
+    ),
     jvp=_jvp_svd,
     costly=True,
 )

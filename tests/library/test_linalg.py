@@ -130,6 +130,7 @@ def test_a_matrix_function_at_ties_that_cannot_be_resolved_gives_no_number(opera
         return values[-1] * vectors[-1, -1] ** 2
 
     singular = np.diag([0.0, 0.0, 2.0])
-    assert np.isnan(operator(exponential)(singular, np.linalg.eigh)).any()
-    assert np.isnan(operator(exponential)(np.eye(3), np.linalg.eig)).any()
+    for matrix, factor in ((singular, np.linalg.eigh), (np.eye(3), np.linalg.eig)):
+        with pytest.raises(ArithmeticError, match="repeated values"):
+            operator(exponential)(matrix, factor)
     np.testing.assert_allclose(operator(leading_part)(singular), np.diag([0.0, 0.0, 1.0]), atol=1e-12)
