@@ -1,5 +1,7 @@
 """The native back end's ways of saving sweeps over memory leave values and derivatives as they were."""
 
+import weakref
+
 import numpy as np
 import pytest
 
@@ -104,3 +106,17 @@ def test_zero_wins_in_merged_loops():
     a = np.repeat(np.arange(20.0), 2)
     with np.errstate(all="ignore"):
         assert_same(adc.grad(f, backend="native")(a), adc.grad(f, backend="python")(a))
+
+
+def test_results_are_arrays_of_their_own():
+    def f(a):
+        b = np.exp(a)
+        return b, b + 0.0, a > 1, (a * 2).reshape(-1), np.cumsum(a, axis=0)
+
+    a, compiled = random(13, 11), adc.jit(f, backend="native")
+    first, second = compiled(a), compiled(a + 1)
+    assert_same((first, second), (f(a), f(a + 1)))
+    assert first[0].flags.owndata and first[0].flags.writeable
+    watched = weakref.ref(first[0])
+    del first
+    assert watched() is None

@@ -43,14 +43,16 @@ def _simplify_load(buffer: Atom, position: Atom) -> Atom | None:
     return stored.args[2] if stored and stored.prim is STORE and stored.args[1] == position else None
 
 
-_ALLOCATE = _instruction("allocate", lambda *shape, dtype, impure: (buffer_type(dtype), ()))
+ALLOCATE = _instruction("allocate", lambda *shape, dtype, impure: (buffer_type(dtype), ()))
 
 
 def allocate(dtype: str, *shape: Atom) -> Atom:
     """An uninitialised buffer for an array of this shape; or a MemoryError."""
-    return _ALLOCATE(*shape, dtype=dtype, impure=True)
+    return ALLOCATE(*shape, dtype=dtype, impure=True)
 
 
+# Like `allocate`, but the buffer is that of a NumPy array, which is the second result. It is never released.
+NEW_ARRAY = _instruction("new_array", lambda *shape, dtype, impure: [(buffer_type(dtype), ()), (OBJECT, ())])
 LOAD = _instruction("load", lambda buffer, position: (buffer.type.element, ()), simplify=_simplify_load)
 # store(buffer, position, value)
 STORE = _instruction("store", _like_first, consumes=True)

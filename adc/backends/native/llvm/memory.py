@@ -5,6 +5,8 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Callable
 
+import numpy as np
+
 from adc.backends.native import host
 from adc.backends.native.llvm.function import Function
 from adc.backends.native.llvm.text import memory_type, pointer, width
@@ -15,6 +17,7 @@ DECLARATIONS = """
 declare noalias align 64 ptr @adc_allocate(ptr, i64, i64) nounwind
 declare noalias align 64 ptr @adc_copy(ptr, ptr, i64, i64, i64) nounwind
 declare align 64 ptr @adc_grow(ptr, ptr, i64, i64, i64) nounwind cold
+declare ptr @adc_new_array(ptr, i32, i32, ptr) nounwind
 declare void @adc_release(ptr, ptr) nounwind
 declare ptr @adc_box_results(ptr, ptr, ptr) nounwind
 declare i1 @adc_call_python(ptr, ptr, ptr) nounwind
@@ -60,6 +63,19 @@ def _allocate(code: Function, op: Op) -> None:
         product, overflowed = (code.let(f"extractvalue {{i64, i1}} {pair}, {k}") for k in range(2))
         count = code.let(f"select i1 {overflowed}, i64 -1, i64 {product}")
     code.define(op.outs[0], _new_buffer(code, op, "adc_allocate", f"i64 {count}"), count)
+
+
+def _new_array(code: Function, op: Op) -> None:
+    code.fill_slots(op.args)
+    kind = f"i32 {np.dtype(op.attrs['dtype']).num}, i32 {len(op.args)}"
+    array = code.let(f"call ptr @adc_new_array(ptr %call, {kind}, ptr %slots)")
+    code.fail_if(code.let(f"icmp eq ptr {array}, null"))
+    count = "1"
+    for extent in op.args:
+        count = code.let(f"mul i64 {count}, {code.value(extent)}")
+    data = code.let(f"getelementptr i8, ptr {array}, i64 {object.__basicsize__}")
+    code.define(op.outs[0], code.let(f"load ptr, ptr {data}"), count)
+    code.define(op.outs[1], array)
 
 
 def _copy(code: Function, op: Op) -> None:
@@ -138,6 +154,7 @@ def _call_blas(code: Function, op: Op) -> None:
 
 WRITERS: dict[str, Callable[[Function, Op], None]] = {
     "allocate": _allocate,
+    "new_array": _new_array,
     "copy": _copy,
     "reserve": _reserve,
     "release": _release,

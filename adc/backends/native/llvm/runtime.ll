@@ -266,6 +266,38 @@ move:
   ret ptr %buffer
 }
 
+; An uninitialised NumPy array, which the call holds until it ends. Null, with a MemoryError set, if no room.
+define ptr @adc_new_array(ptr %call, i32 %code, i32 %rank, ptr %extents) {
+entry:
+  call void @hold_gil(ptr %call)
+  %array = call ptr $new_array(ptr $ndarray, i32 %rank, ptr %extents, i32 %code,
+                               ptr null, ptr null, i32 0, i32 0, ptr null)
+  %unmade = icmp eq ptr %array, null
+  br i1 %unmade, label %failed, label %look
+look:
+  %held.field = getelementptr %call, ptr %call, i32 0, i32 4
+  %held = load ptr, ptr %held.field
+  %first = icmp eq ptr %held, null
+  br i1 %first, label %make_list, label %keep
+make_list:
+  %made = call ptr @PyList_New(i64 0)
+  store ptr %made, ptr %held.field
+  %no_list = icmp eq ptr %made, null
+  br i1 %no_list, label %failed, label %keep
+keep:
+  %list = phi ptr [%held, %look], [%made, %make_list]
+  %status = call i32 @PyList_Append(ptr %list, ptr %array)
+  %kept = icmp eq i32 %status, 0
+  br i1 %kept, label %done, label %failed
+done:
+  call void @Py_DecRef(ptr %array)
+  ret ptr %array
+failed:
+  call void @Py_DecRef(ptr %array)
+  call ptr @PyErr_NoMemory()
+  ret ptr null
+}
+
 ; ---- Values
 
 define internal i64 @count_elements(ptr %extents, i64 %rank) noinline {

@@ -3,6 +3,7 @@
 from adc import optimize as passes
 from adc.backends.native.instructions import RELEASE
 from adc.backends.native.lowering.lowerer import Lowerer
+from adc.backends.native.lowering.results import build_results_in_place
 from adc.backends.native.lowering.siblings import merge_siblings
 from adc.ir.builder import inside
 from adc.ir.nodes import Block
@@ -15,4 +16,6 @@ def lower(block: Block, careful: bool) -> Block:
         lowered = Lowerer(block, careful).lowered()
         if passes.ENABLED:
             merge_siblings(lowered)
-        return make_in_place(passes.optimize(lowered), release=RELEASE)
+        lowered = make_in_place(passes.optimize(lowered), release=RELEASE)
+        build_results_in_place(lowered)
+        return lowered

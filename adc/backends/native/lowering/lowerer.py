@@ -162,9 +162,12 @@ class Lowerer(Copier):
     def _settle(self, value: Atom) -> Atom:
         if self.careful or not value.type.is_float:
             return value
+        in_rows = isinstance(value, Computed) and not value.flat
         if isinstance(value, Computed):
             value = evaluated(value)
         array = value.as_array() if isinstance(value, ScalarList) else value
+        if in_rows and isinstance(array, Strided):  # scan it as it was filled, so that the two loops merge
+            array = Strided(array.buffer, array.shape, array.offset, array.strides)
         if isinstance(array, ArrayList):
             array = dense(array.data, [array.used])
         BAIL_IF(has_nan(array) if isinstance(array, Array) else NE(array, array))
