@@ -16,8 +16,6 @@ import numpy as np
 
 import adc
 from adc import optimize
-from adc.backends.native import lowering
-from adc.optimize.prune import prune
 from adc.runtime.compiled import _dispatcher
 from tests.fuzz import duals
 from tests.fuzz.modes import MODES
@@ -81,13 +79,6 @@ def _loaded(program):
             yield module
     finally:
         linecache.cache.pop(name, None)
-
-
-@contextlib.contextmanager
-def _without_optimiser():
-    # The native lowering leaves dead operations that LLVM has no spelling for, so it still prunes.
-    with mock.patch.object(optimize, "ENABLED", False), mock.patch.object(lowering, "optimize", prune):
-        yield
 
 
 def _observe(module, n, run, dtype=float, nudge=0.0):
@@ -172,7 +163,7 @@ def compare(program, setting):
     compiled = adc.jit(MODES[setting.mode], backend=setting.backend)
     try:
         with _time_limit(PATIENCE), _loaded(program) as module:
-            with contextlib.nullcontext() if setting.optimized else _without_optimiser():
+            with mock.patch.object(optimize, "ENABLED", setting.optimized):
                 for n, want in expected.items():
                     got = _observe(module, n, compiled)
                     if part := _difference(got, want):

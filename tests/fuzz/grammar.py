@@ -174,7 +174,8 @@ STATEMENTS = {
         "for <+int> in <range>:\n    <loop>",
         "for <+int> in <range>:\n    <loop>",
         "for <+int1> in <range>:\n    <=float> += <float> * <+int1>",
-        "for <+int> in <range>:\n    for <+int> in <range>:\n        <=float1> = math.sin(<=float1> + <float>)",
+        "for <+int> in <range>:\n    for <+int> in <range>:\n"
+        "        <=float1> = math.sin(<=float1> + <float>)",
         "for <+int> in range(n % 3):\n    <=float> += 1.0 / (n % 3)",
         "for <+int1> in <range>:\n    if <+int1> % 2:\n        <=float> -= <float1>\n<=float> += <float1>",
         "for <+int> in <range>:\n    <loop>\nelse:\n    <block>",

@@ -1,5 +1,7 @@
 """Small programs that adc once got wrong, or crashed on. Each is the body of `f(x, y, v, n, w)`."""
 
+import pytest
+
 from tests.fuzz.compare import Setting, compare
 from tests.fuzz.generator import Program
 
@@ -275,4 +277,31 @@ def test_a_function_writes_to_its_own_tangent():
         return forward(g, v, w)
         """,
         "value",
+    )
+
+
+@pytest.mark.xfail(strict=True, reason="the pool that holds the kept rows comes out of the recursion empty")
+def test_a_recursion_keeps_a_row_of_its_own_result():
+    check(
+        """
+        a = [x, x]
+        kept, other = [a, a], [a]
+        def r(t, k):
+            if k <= 0 or (math.cos(7 * t) > 0.1 and (-0.51 < t < -0.668 or not x > -0.227)):
+                return [[x], [y, x]]
+            rows = r(0.2 * k, k - 1)
+            kept.append(rows[n % len(rows)])
+            return rows[:]
+        rows = r(y, n)
+        k = 0
+        while True:
+            k += 1
+            if k > n:
+                break
+            other, rows = rows, other
+            other[n % len(other)] = other[k % len(other)]
+        return 0.3 * sum([sum(e) + e[-1] for e in kept]) + kept[0][0]
+        """,
+        "value",
+        size=9,
     )
