@@ -8,6 +8,7 @@ from adc.backends.native.lowering.siblings import merge_siblings
 from adc.ir.builder import inside
 from adc.ir.nodes import Block
 from adc.optimize.ownership import make_in_place
+from adc.optimize.prune import prune
 
 
 def lower(block: Block, careful: bool) -> Block:
@@ -16,6 +17,8 @@ def lower(block: Block, careful: bool) -> Block:
         lowered = Lowerer(block, careful).lowered()
         if passes.ENABLED:
             merge_siblings(lowered)
+        else:
+            prune(lowered)  # LLVM has no spelling for the unused extents of buffers
         lowered = make_in_place(passes.optimize(lowered), release=RELEASE)
         build_results_in_place(lowered)
         return lowered
