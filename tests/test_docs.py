@@ -1,4 +1,5 @@
-"""Runs each page's Python examples in order. A text block right after one, with prose at most between, is its output."""
+"""Runs each page's Python examples in order. A text block right after one, with prose at most between,
+is its output."""
 
 import re
 import subprocess

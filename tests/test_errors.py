@@ -114,3 +114,11 @@ def test_a_failure_at_run_time_names_the_users_line():
     with pytest.raises(IndexError) as caught:
         grad(f, backend="native")(np.ones(20), 20)
     assert f"{__file__}:{f.__code__.co_firstlineno + 1}: return v[k] * 2" in caught.value.__notes__[0]
+
+
+def test_an_unseen_array_as_an_index_is_refused():
+    def f(v, source):
+        return v[source.generate_state(2) % 3].sum()
+
+    with pytest.raises(CompileError, match="its rank is unknown"):
+        grad(f)(np.ones(3), np.random.SeedSequence(0))

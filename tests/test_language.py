@@ -381,6 +381,19 @@ def test_pooled_objects_come_back_out(backend):
     assert adc.jit(f)(12, 0.5) == f(12, 0.5)
 
 
+def test_a_work_list_of_growing_routes(backend):
+    def f(x):
+        pending, total = [(x, [])], 0.0
+        while pending:
+            cost, route = pending.pop()
+            total += cost * sum(route)
+            if cost < 9:
+                pending.append((cost * 1.3, route + [cost]))
+        return total
+
+    assert adc.jit(f)(0.5) == pytest.approx(f(0.5))
+
+
 @pytest.mark.parametrize(("f", "args"), PROGRAMS)
 def test_program(f, args, backend):
     oracle.check(f, *args, step=1e-4)

@@ -8,6 +8,7 @@ import pytest
 import adc
 import adc.optimize
 from adc.ir.control import LOOP
+from adc.ir.nodes import static_shape
 from adc.optimize.ownership import make_in_place
 from adc.primitives.arrays import COPY
 from adc.primitives.functions import EXP
@@ -106,6 +107,12 @@ def by_pair(v):
     return v[-2]
 
 
+def by_swap(v):
+    for i in range(1, len(v)):
+        v[[i - 1, i, i]] = np.sin(v[[i, i - 1, 0]])
+    return v[-1]
+
+
 def by_row(a):
     for i in range(1, len(a)):
         row = a[i]
@@ -115,15 +122,16 @@ def by_row(a):
 
 
 @pytest.mark.parametrize("operator", [adc.grad, lambda f: adc.grad(lambda x: np.sum(adc.grad(f)(x) ** 2))])
-@pytest.mark.parametrize(("f", "shape"), [(by_element, (40,)), (by_row, (40, 20))])
+@pytest.mark.parametrize(("f", "shape"), [(by_element, (40,)), (by_swap, (40,)), (by_row, (40, 20))])
 def test_no_trip_touches_the_whole_array(f, shape, operator):
     """So a gradient's time and memory grow like its function's."""
     block = make_in_place(compiled(operator(f), np.ones(shape)))
     in_loops = [inner for op in block.walk() if op.prim is LOOP for inner in op.blocks[0].walk()]
+    is_large = lambda a: a.type.ndim == len(shape) and not a.type.is_list and static_shape(a) is None
     assert in_loops
     for op in in_loops:
-        is_whole = any(atom.type.ndim == len(shape) and not atom.type.is_list for atom in op.outs or ())
+        is_whole = any(map(is_large, op.outs))
         assert not (is_whole and (op.prim is COPY or not (op.prim.consumes or op.prim.view or op.blocks))), (
             op.prim
         )
-        assert not (op.prim is LIST_PUSH and op.args[1].type.ndim == len(shape))
+        assert not (op.prim is LIST_PUSH and is_large(op.args[1]))

@@ -26,7 +26,7 @@ def cheapest_to_save(needs: Iterable[Var], inputs_of: Callable[[Var], Sequence[V
 
     Of equal cuts it takes the one nearest the needs, which recomputes least.
     """
-    # Edges run against the data, from each need towards its inputs; (var, 0) -> (var, 1) is the cost of saving.
+    # Edges run from each need towards its inputs; (var, 0) -> (var, 1) is the cost of saving.
     room: dict[Any, dict[Any, float]] = defaultdict(dict)
 
     def connect(a: Any, b: Any, capacity: float = math.inf) -> None:

@@ -26,7 +26,9 @@ def push_forward(
     block: Block, args: Sequence[Atom], tangents: Sequence[Atom | None], wanted: int, tag: int
 ) -> tuple[list[Atom], list[Atom | None]]:
     """Emit the block's results, and the tangents of the first `wanted`. None is a symbolic zero."""
-    seeds: dict[Atom, Atom] = {param: tangent for param, tangent in zip(block.params, tangents) if tangent is not None}
+    seeds: dict[Atom, Atom] = {
+        param: tangent for param, tangent in zip(block.params, tangents) if tangent is not None
+    }
     forward = _Forward(active_values(block, seeds, block.results[:wanted]), tag)
     forward.tangents.update(seeds)
     results = forward.inline(block, args)

@@ -101,7 +101,7 @@ class _Sweep:
     def total(self, primal: Atom) -> Atom:
         if primal in self.bars:
             return self.bars[primal]
-        # An array and its reshapes pass one accumulator between them, or one element would cost a whole array.
+        # An array and its reshapes share one accumulator, or one element would cost a whole array.
         related: list[Any] = [
             (_reshaped_from(primal), primal),
             *[(view, view) for view in self.reshapes.get(primal, ())],

@@ -165,7 +165,8 @@ class Tapes:
         return extent
 
     def can_replay(self, loop: Op) -> bool:
-        """Whether to run each trip again on its own. Loops in the middle of a nest keep short tapes instead."""
+        """Whether to run each trip again on its own. Loops in the middle of a nest keep short tapes
+        instead."""
         body = loop.blocks[0]
         is_outermost = self.replays and loop.outs[0].block not in self.repeated
         is_innermost = not any(op.prim is LOOP for op in body.walk())

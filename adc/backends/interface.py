@@ -8,7 +8,8 @@ from adc.ir.code import Code
 
 @dataclass
 class Interface:
-    """In each Code, operand k stands for the k-th of `locals`, then the block's parameters, then its results."""
+    """In each Code, operand k stands for the k-th of `locals`, then the block's parameters, then its
+    results."""
 
     name: str
     doc: str

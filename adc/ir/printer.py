@@ -10,7 +10,9 @@ def show(block: Block) -> str:
     numbers: dict[Var, int] = {}
 
     def name(atom: Atom) -> str:
-        return f"%{atom.name}{numbers.setdefault(atom, len(numbers))}" if isinstance(atom, Var) else repr(atom)
+        return (
+            f"%{atom.name}{numbers.setdefault(atom, len(numbers))}" if isinstance(atom, Var) else repr(atom)
+        )
 
     def declared(variables: Iterable[Var]) -> str:
         return ", ".join(f"{name(var)}: {var.type}" for var in variables)

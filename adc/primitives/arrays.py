@@ -9,7 +9,7 @@ from typing import Any
 from adc.ir import integers
 from adc.ir.nodes import ONE, ZERO, Atom, Const, Inferred, Primitive, Var, is_const
 from adc.ir.types import INT, Type
-from adc.primitives.arithmetic import EQ, SELECT, broadcast_shape, operands_of
+from adc.primitives.arithmetic import CAST, EQ, SELECT, broadcast_shape, operands_of
 
 FIRST, FIRST_TWO = slice(0, 1), slice(0, 2)
 
@@ -278,12 +278,15 @@ def _gathered_shape(a: Atom, indices: Sequence[Atom]) -> tuple[Atom, ...]:
 
 def _transpose_scatter(bars: Any, bar: Atom, a: Atom, value: Atom, *indices: Atom) -> None:
     def surviving() -> Atom:
-        # Of several writes to one place only the last counts. Writing their numbers shows which that is.
-        shape = broadcast_shape(*[index.shape for index in indices])
-        numbers = RESHAPE(IOTA(size(shape)), *shape)
-        winners = GATHER(SCATTER(FULL(ZERO, *a.shape[: len(indices)]), numbers, *indices), *indices)
-        won = RESHAPE(EQ(winners, numbers), *shape, *[ONE] * (a.type.ndim - len(indices)))
-        return SELECT(won, GATHER(bar, *indices), 0)
+        # Of several writes to one place only the last counts. Writing their numbers shows which that is,
+        # and those places of the cotangent are free for it, being about to be cleared.
+        nonlocal bar
+        shape, found = broadcast_shape(*[index.shape for index in indices]), GATHER(bar, *indices)
+        numbers = RESHAPE(IOTA(size(shape)), *shape, *[ONE] * (a.type.ndim - len(indices)))
+        for digits in [numbers] if a.type.dtype == "float64" else [numbers // 2**24, numbers % 2**24]:
+            bar = SCATTER(bar, marks := CAST(digits, dtype=a.type.dtype), *indices)
+            found = SELECT(EQ(GATHER(bar, *indices), marks), found, 0)
+        return found
 
     bars.add(value, surviving)
     bars.add(a, lambda: SCATTER(bar, Const(0, a.type.element), *indices))

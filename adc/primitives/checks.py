@@ -42,11 +42,14 @@ def _simplify_wrap(index: Atom, extent: Atom) -> Atom | None:
     return None
 
 
+# Indexing checks the bounds, and a broadcast zero costs nothing however long it is.
+_WRAP_EACH = "np.broadcast_to(0, {1})[{0}] + np.where({0} < 0, {0} + {1}, {0})"
+
 # wrap_index(index, extent): a Python index, or an array of them, as a position; or an IndexError.
 WRAP_INDEX = Primitive(
     "wrap_index",
     lambda index, extent: (index.type, index.shape),
-    lambda index, extent: "np.arange({1})[{0}]" if index.type.ndim else "range({1})[{0}]",
+    lambda index, extent: _WRAP_EACH if index.type.ndim else "range({1})[{0}]",
     simplify=_simplify_wrap,
     bounds=lambda index, extent: ([0], [integers.offset(extent, -1)]),
     effect=True,

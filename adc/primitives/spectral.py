@@ -39,7 +39,6 @@ from adc.primitives.matrices import (
 )
 from adc.primitives.reductions import SUM, swap_last
 
-
 _WHOLLY = 2
 
 

@@ -97,7 +97,7 @@ class Dispatcher:
         run = importlib.import_module(f"adc.backends.{self.backend}").compile_block(program.block)
         self.reasons += failed
         if len(self.reasons) == _WARN_AFTER:
-            message = f"{call.names[0]} keeps being recompiled; the last time because it was no longer true that {failed[0]}"
+            message = f"{call.names[0]} keeps being recompiled; it is no longer true that {failed[0]}"
             warnings.warn(message, RuntimeWarning, stacklevel=4)
         self.history = [*self.history[-_MOST_VARIANTS:], program.seen]
         self._install(call, program, run)

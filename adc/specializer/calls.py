@@ -181,8 +181,11 @@ def _call_function(m: Machine, function: Function, args: Sequence[Value], kwargs
     return recursion.call(m, function, variables)
 
 
-def _call_under_rule(m: Machine, function: Function, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
-    """A rule stands in for the derivative, so what cannot be compiled, such as a C call, may run whole in Python."""
+def _call_under_rule(
+    m: Machine, function: Function, args: Sequence[Value], kwargs: dict[str, Value]
+) -> Value:
+    """A rule stands in for the derivative, so what cannot be compiled, such as a C call, may run whole
+    in Python."""
     if function.definition in m.knowledge.hosted:
         return host.call(m, function, tuple(args), kwargs)
     try:

@@ -6,6 +6,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from adc.autodiff import replay
@@ -154,7 +155,8 @@ def forward(
     tangents: Value,
     of_function: Callable[[int], Value],
 ) -> Value:
-    """(value, tangent). `of_function(k)` gives the tangent of the k-th leaf that is not real, if it is a function."""
+    """(value, tangent). `of_function(k)` gives the tangent of the k-th leaf that is not real, if it is
+    a function."""
     traced = Traced(m, function, primals, tangents=tangents)
     seeds = [None if isinstance(s, Const) and not s.shape and not s.value else s for s in traced.seeds]
     results, derivatives = push_forward(
@@ -276,7 +278,7 @@ def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, o
                 )
             )
 
-        columns = [_sweep(x, outputs, lambda unit, k=k: push(k, unit)) for k, x in enumerate(inputs)]  # type: ignore[misc]
+        columns = [_sweep(x, outputs, partial(push, k)) for k, x in enumerate(inputs)]
         moved = lambda block, x: TRANSPOSE(
             block, axes=(*range(x.type.ndim, block.type.ndim), *range(x.type.ndim))
         )
@@ -291,11 +293,7 @@ def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, o
             seeds = [unit if k == position else zeros_like(y) for k, y in enumerate(outputs)]
             return [SETTLE(bar) for bar in backpropagator(residuals, seeds)]
 
-        return [
-            block
-            for k, y in enumerate(outputs)
-            for block in _sweep(y, inputs, lambda unit, k=k: pulled(k, unit))
-        ]  # type: ignore[misc]
+        return [block for k, y in enumerate(outputs) for block in _sweep(y, inputs, partial(pulled, k))]
 
     def of_one_dtype(blocks: list[Atom]) -> list[Atom]:
         return [CAST(block, dtype=x.type.dtype) for block, x in zip(blocks, itertools.cycle(inputs))]

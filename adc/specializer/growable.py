@@ -397,9 +397,17 @@ def flattened(content: GrowableList, column: Atom, layout: Block) -> tuple[Atom,
     return loop(0, length(content), [zeros(Type(layout.dtype, 1), (total,))], copy)[0], LIST_TO_ARRAY(starts)
 
 
+def _is_ragged(layout: Layout) -> bool:
+    """Whether one place in an item holds lists of several lengths."""
+    is_list = lambda option: type(option) is Record and type(option.like) is FixedList
+    return any(type(each) is Tagged and sum(map(is_list, each.options)) > 2 for each in nested(layout))
+
+
 def admitted(m: Machine, content: FixedList | GrowableList, value: Value) -> GrowableList:
     """The list in a layout that can hold `value` too."""
     if layout := common_layout([layout_of_list(m, content), layout_of(m, value)]):
+        if isinstance(content, GrowableList) and _is_ragged(layout):
+            m.decide(m.knowledge.pooled, list)  # or each pass over a loop may add a case for one more length
         return converted(m, content, layout)
     if isinstance(content, GrowableList):
         try_to_know(m, [length(content)])

@@ -91,6 +91,15 @@ _READERS = (
     operator.mul,
     operator.truediv,
     operator.pow,
+    operator.eq,
+    operator.ne,
+    operator.lt,
+    operator.le,
+    operator.gt,
+    operator.ge,
+    operator.and_,
+    operator.or_,
+    operator.invert,
 )
 _TEXT = (str, repr, format, ascii)
 
@@ -340,11 +349,16 @@ def is_array(m: Machine, value: Value) -> bool:
 
 
 def as_float(m: Machine, value: Opaque) -> Value:
+    return scalar(as_one(m, value, FLOAT))
+
+
+def as_one(m: Machine, value: Opaque, type: Type) -> Atom:
+    """An opaque object as a single number, where the program would also have worked with an array."""
     problem = "this uses an array from a call that adc cannot see inside, so its rank is unknown"
     remedy = "Make that call outside the compiled function and pass its result in, or write it with NumPy."
     code = Code.of("(", quote.call(one_number, Code.of(0), _refusal(m, problem, remedy)), ",)")
     (checked,) = HOST(value.atom, code=code, types=(OBJECT,), impure=False, sink=False)
-    return scalar(coerced(Opaque(checked), FLOAT))
+    return coerced(Opaque(checked), type)
 
 
 def evaluate(m: Machine, function: Callable[..., Any], *values: Value, type: Type = OBJECT) -> Value:

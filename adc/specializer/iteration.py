@@ -62,7 +62,8 @@ def is_unrolled(m: Machine, value: Value) -> bool:
 
 
 def items_of(m: Machine, value: Value, count: int | None = None) -> Sequence[Value]:
-    """All the items, whose number has to be known. With a `count`, an unknown number is checked to be that."""
+    """All the items, whose number has to be known. With a `count`, an unknown number is checked to be
+    that."""
     if type(value) is Choice:
         items = paths.cases(m, lambda each: tuple(items_of(m, each, count)), value)
         return (
@@ -207,13 +208,15 @@ def _next_or_end(iterator: Value) -> Value:
         return _END
 
 
-def advance(m: Machine, iterator: Value, on_end: Callable[[], NoReturn], thrown: Value = None) -> Value:
-    """The next item. `thrown` is an exception to raise in a generator, where it has paused."""
+def advance(
+    m: Machine, iterator: Value, on_end: Callable[[], NoReturn], thrown: Value = None, sent: Value = None
+) -> Value:
+    """The next item. The yield at which a generator has paused raises `thrown`, or else gives `sent`."""
     if type(iterator) is Choice:
-        return paths.cases(m, lambda each: advance(m, each, on_end, thrown), iterator)
+        return paths.cases(m, lambda each: advance(m, each, on_end, thrown, sent), iterator)
     if type(content := m.content(iterator)) is Generator:
         return paths.cases(
-            m, lambda progress: _resume(m, iterator, progress, on_end, thrown), content.progress
+            m, lambda progress: _resume(m, iterator, progress, on_end, thrown, sent), content.progress
         )
     if type(iterator) is Opaque:
         item = host.evaluate(m, next, iterator, _END)
@@ -225,14 +228,20 @@ def advance(m: Machine, iterator: Value, on_end: Callable[[], NoReturn], thrown:
     return paths.cases(m, unless_ended, item)
 
 
-def _resume(m: Machine, ref: Ref, progress: Value, on_end: Callable[[], NoReturn], thrown: Value) -> Value:
+def _resume(
+    m: Machine, ref: Ref, progress: Value, on_end: Callable[[], NoReturn], thrown: Value, sent: Value
+) -> Value:
     if type(progress) is Running:
         m.decide(m.knowledge.pulled, progress.site)
         exceptions.fail(m, ValueError, "generator already executing")
-    if progress is None:
-        on_end()
+    if sent is not None and progress is not None and progress.at is None:
+        exceptions.fail(m, TypeError, "can't send non-None value to a just-started generator")
     function = m.load(ref).function
     m.store(ref, Generator(function, None))
+    if thrown is not None and (progress is None or progress.at is None):
+        exceptions.throw(m, thrown)
+    if progress is None:
+        on_end()
     m.held.append(ref)
 
     def until_yield(yielded: paths.Target) -> None:
@@ -244,7 +253,7 @@ def _resume(m: Machine, ref: Ref, progress: Value, on_end: Callable[[], NoReturn
             m.state.heap[ref.address] = Generator(function, Paused(statement, tuple(variables)))
             paths.park(m, yielded, value, cleans_up=False)
 
-        resumption = progress.at and statements.Resumption(progress.at, thrown)
+        resumption = progress.at and statements.Resumption(progress.at, thrown, sent)
         run = functools.partial(statements.run, m, function.definition.body, resumption)
         calls.activate(m, function, dict(progress.variables), run, on_yield=on_yield)
         on_end()

@@ -30,6 +30,7 @@ from adc.specializer.values import (
     Cell,
     Choice,
     Marker,
+    Opaque,
     Ref,
     Value,
     atom_of,
@@ -51,6 +52,7 @@ ABSENT = Marker("<absent>")  # on this path the value is never looked at
 Column = Sequence[Value]  # one value for each path
 NewValue = Callable[[list[Atom | None], str], Atom]
 _SMALL_FILLER = 64
+_UNSEEN_ITEMS = "its keys or items come from a call that adc cannot see inside"
 
 
 class Unjoinable(Exception):
@@ -254,7 +256,10 @@ class Join:
         self.signature.append(key_of(first))
         before = parts_of(first)
         rows = [[ABSENT] * len(before) if value is ABSENT else parts_of(value) for value in column]
-        names = list(first.attributes) if type(first) is Instance else [name] * len(before)
+        names = [name] * len(before)
+        if type(first) is Instance:  # the user does not know a stand-in's private attributes
+            is_stand_in = hasattr(first.cls, "stands_for")
+            names = [name if is_stand_in and each[0] == "_" else each for each in first.attributes]
         merge = self._merge_alike if type(first) is Array else self.merge  # its buffer cannot be a Choice
         parts = [merge(part, name) for part, name in zip(zip(*rows), names)]
         return first if all(a is b for a, b in zip(before, parts)) else rebuild(first, parts)
@@ -372,9 +377,9 @@ class Join:
                 _present(self._on_paths(lambda c: growable.layout_of_list(self.m, c), column))
             )
             if layout is None:
-                raise Unjoinable(
-                    f"the length of {f'`{name}`' if name else 'a list'} differs, and its items are not alike"
-                )
+                items = [item for each in present if type(each) is FixedList for item in each.items]
+                why = _UNSEEN_ITEMS if Opaque in map(type, items) else "its items are not alike"
+                raise Unjoinable(f"the length of {f'`{name}`' if name else 'a list'} differs, and {why}")
             column = self._on_paths(
                 lambda content: growable.converted(self.m, content, layout, self.site), column
             )

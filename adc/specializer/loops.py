@@ -84,13 +84,14 @@ def run(m: Machine, loop: Loop) -> None:
                 return _rolled(m, loop, site)
             paths.leave_if(m, finished, lambda: paths.park(m, end))
             block, first = cursor.block, len(cursor.block.ops)
-            paths.converge(m, lambda _: loop.trip(loop.start), loop.live, loop.node)
+            paths.converge(m, lambda _: loop.trip(loop.start), loop.live, loop.node)  # noqa: B023
             if tiny and not must_unroll and not done and _size(block.ops[first:]) > _TINY_OPS:
                 m.decide(m.knowledge.heavy, site)
             loop = replace(loop, start=loop.start + loop.step)
         raise m.error(
             f"this loop has to be unrolled, and runs more than {MOST_UNROLLED:,} times",
-            "Keep the same structure from trip to trip: hold the numbers in arrays, not in tuples or dict keys.",
+            "Keep the same structure from trip to trip: hold the numbers in arrays, not in tuples or "
+            "dict keys.",
         )
 
     outer = m.unrolling

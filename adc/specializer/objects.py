@@ -250,9 +250,7 @@ def instantiate(m: Machine, cls: type, args: Sequence[Value], kwargs: dict[str, 
                 kwargs = {**kwargs, name: m.outside.take(default, m.outside.item(defaults, name))}
         try:
             return (
-                cls(*args, **kwargs)
-                if is_generated(cls.__new__)
-                else _unsupported(m, cls, "defines __new__")
+                cls(*args, **kwargs) if is_generated(cls.__new__) else _unsupported(m, cls, "defines __new__")
             )
         except TypeError as error:
             exceptions.fail(m, TypeError, *error.args)

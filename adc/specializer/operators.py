@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
+from typing import Any
 
 from adc.ir.builder import decided
 from adc.ir.nodes import Atom, Const
 from adc.ir.types import BOOL, INT
-from adc.primitives.arithmetic import CAST, EQ, NE
+from adc.primitives.arithmetic import CAST, EQ, NE, SELECT
 from adc.specializer import calls, exceptions, host, numbers, objects, paths
 from adc.specializer.heap import Forward
 from adc.specializer.machine import Machine
@@ -66,11 +68,37 @@ def _try(m: Machine, a: Value, method: str, *others: Value) -> Value:
     return result
 
 
+def _options(value: Value) -> tuple[Value, ...]:
+    return value.options if type(value) is Choice else (value,)
+
+
+def is_word(value: Value) -> bool:
+    """Whether it is a string, or one of several."""
+    return all(type(each) is str for each in _options(value))
+
+
+def looked_up(value: Value, number: Callable[[Any], int]) -> Atom:
+    """An int for each case of a value, chosen without a branch."""
+    first, *others = _options(value)
+    chosen: Atom = Const(number(first), INT)
+    for k, option in enumerate(others, 1):
+        chosen = SELECT(EQ(value.tag, k), number(option), chosen)
+    return chosen
+
+
+def _compare_words(m: Machine, name: str, a: Value, b: Value) -> Value:
+    """By giving each a number, since splitting would make a path for every pair."""
+    ranks = {word: k for k, word in enumerate(sorted({*_options(a), *_options(b)}))}
+    return binary(m, name, *[scalar(looked_up(each, ranks.__getitem__)) for each in (a, b)])
+
+
 def binary(m: Machine, name: str, a: Value, b: Value, *, in_place: bool = False) -> Value:
     """An arithmetic operator or a comparison. `name` is that of its special method."""
     if _is_python_number(a) and _is_python_number(b):
         result = numbers.binary(m, name, a, b)
     elif Choice in (type(a), type(b)):
+        if name in _MIRRORED and is_word(a) and is_word(b):
+            return _compare_words(m, name, a, b)
         return paths.cases(m, lambda a, b: binary(m, name, a, b, in_place=in_place), a, b)
     elif Opaque in (type(a), type(b)):
         return _on_opaque(m, name, a, b, in_place)
@@ -152,6 +180,8 @@ def identical(m: Machine, a: Value, b: Value) -> Value:
         if len(matches := [k for k, option in enumerate(a.options) if option is b]) == 1:
             return scalar(EQ(a.tag, matches[0])) if len(a.options) > 1 else True
     if Choice in (type(a), type(b)):
+        if is_word(a) and is_word(b):
+            return _compare_words(m, "eq", a, b)
         return paths.cases(m, lambda a, b: identical(m, a, b), a, b)
     if Opaque in (type(a), type(b)):
         if a is b or all(m.class_of(v) for v in (a, b)) and m.class_of(a) is not m.class_of(b):

@@ -266,7 +266,9 @@ class Outside:
         def load() -> Buffer:
             array = np.asarray(value)
             converted = self.part(source, lambda code: call(np.asarray, code), "")
-            return self.inputs.array(array, converted) if converted else Buffer(const(array), const(array).shape)
+            return (
+                self.inputs.array(array, converted) if converted else Buffer(const(array), const(array).shape)
+            )
 
         return Array(self._object(value, source, load))
 

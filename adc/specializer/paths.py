@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NoReturn
 
 from adc.ir.builder import (
@@ -172,8 +173,8 @@ def cases(m: Machine, run: Callable[..., Value], *values: Value) -> Value:
             return select(
                 m,
                 value.tag,
-                [lambda o=o: cases(m, run, *values[:k], o, *values[k + 1 :]) for o in value.options],
-            )  # noqa: B023
+                [partial(cases, m, run, *values[:k], o, *values[k + 1 :]) for o in value.options],
+            )
     return run(*values)
 
 
@@ -194,7 +195,11 @@ def select(m: Machine, tag: Atom, arms: Sequence[Callable[[], Value]]) -> Value:
 
     def each_in_turn(end: Target) -> Value:
         tests = [_is_case(tag, k) for k in range(len(arms))]
-        *others, last = [k for k, test in enumerate(tests) if test == TRUE] or [k for k, test in enumerate(tests) if test != FALSE] or [0]
+        *others, last = (
+            [k for k, test in enumerate(tests) if test == TRUE]
+            or [k for k, test in enumerate(tests) if test != FALSE]
+            or [0]
+        )
         for k in others:
             leave_if(m, tests[k], lambda: park(m, end, arms[k]()))  # noqa: B023
         return arms[last]()

@@ -50,7 +50,8 @@ class Pooled(Forward):
             content = _store_items(m, self, content)
         elif _kind(content) != self.pool:
             raise m.error(
-                f"this {self.cls.__name__} is in a list of unknown length, and gains or loses a key or an attribute",
+                f"this {self.cls.__name__} is in a list of unknown length, and gains or loses a key or "
+                f"an attribute",
                 "Give it all of them when it is made.",
             )
         pool = _pool(m, self.pool)

@@ -258,6 +258,12 @@ def _settles(m: Machine, rec: _Recursion, caller: State, cause: Cause) -> bool:
     exit = Join(m, [*rec.returns, this], rec.site, rec.is_local, placeholder)
     if exit.choices:  # whatever the order of the options, a caller's object has to stay itself
         exit = Join(m, [*rec.returns, this], rec.site, rec.is_local, placeholder, apart=existing)
+    if any(isinstance(content, Forward) and a not in existing for a, content in exit.state.heap.items()):
+        raise m.error(
+            "this recursion hands back an object that is also in a list of unknown length, and is "
+            "written there",
+            "Put a copy in the list, or turn the recursion into a loop.",
+        )
     if rec.exit and exit.signature == rec.exit.signature:
         body.results = paths.finish(
             m, body, [slot[-1] or filler(next(filter(None, slot))) for slot in exit.slots]

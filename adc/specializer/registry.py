@@ -32,7 +32,7 @@ class Intrinsic:
 FUNCTIONS: dict[int, tuple[Any, Any]] = {}  # by id, since some callables are not hashable
 MEMBERS: dict[tuple[type, str], Any] = {}
 IMPORTERS: dict[type, Callable[..., Any]] = {}
-# As `__array_function__`: each takes (machine, function, args, kwargs), and gives what to call instead or None.
+# As `__array_function__`: (machine, function, args, kwargs) -> what to call instead, or None.
 OVERRIDES: list[Callable[..., Any]] = []
 _DEFERRED: dict[str, list[Callable[[], Any]]] = {}
 
@@ -111,7 +111,9 @@ def is_foreign(module: str | None) -> bool:
 
 def is_foreign_class(cls: type) -> bool:
     """A class that `exec` defines in a namespace with no name says that it is one of the builtins."""
-    from_exec = cls.__module__ == "builtins" and "__module__" in vars(cls) and not hasattr(builtins, cls.__name__)
+    from_exec = (
+        cls.__module__ == "builtins" and "__module__" in vars(cls) and not hasattr(builtins, cls.__name__)
+    )
     return is_foreign(cls.__module__) and not (from_exec and (cls.__dictoffset__ or "__slots__" in vars(cls)))
 
 

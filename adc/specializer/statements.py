@@ -22,6 +22,7 @@ _MOST_STEPS = 400_000
 class Resumption(NamedTuple):
     at: ast.stmt
     thrown: Value
+    sent: Value
 
 
 @functools.lru_cache(maxsize=4096)
@@ -51,8 +52,8 @@ def run(m: Machine, body: Sequence[ast.stmt], resume: Resumption | None = None) 
         if resume and resume.at is statement:
             if resume.thrown is not None:
                 exceptions.throw(m, resume.thrown)
-            for target in getattr(statement, "targets", ()):
-                assign(m, target, None)
+            if isinstance(statement, ast.Assign | ast.AnnAssign):
+                _assign_to_each(m, statement, resume.sent)
         elif type(statement) in _COMPOUND:
             _COMPOUND[type(statement)](m, statement, resume)
         elif type(statement) in _SIMPLE:
@@ -106,9 +107,12 @@ def _value_of(m: Machine, statement: Any) -> Value:
 
 def _assign(m: Machine, node: ast.Assign | ast.AnnAssign) -> None:
     if node.value:
-        value = _value_of(m, node)
-        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-            assign(m, target, value)
+        _assign_to_each(m, node, _value_of(m, node))
+
+
+def _assign_to_each(m: Machine, node: ast.Assign | ast.AnnAssign, value: Value) -> None:
+    for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+        assign(m, target, value)
 
 
 def _augmented(m: Machine, node: ast.AugAssign) -> None:

@@ -97,7 +97,9 @@ class Flattened:
                 )
         like = m.outside.completed(m.load(value)) if type(value) is Ref else value
         if type(like) is Instance and hasattr(like.cls, "convert_first"):
-            raise m.error(f"this {m.describe(value)} cannot be differentiated", f"Use {like.cls.convert_first}.")
+            raise m.error(
+                f"this {m.describe(value)} cannot be differentiated", f"Use {like.cls.convert_first}."
+            )
         if type(like) is GrowableList:
             if not self._fixed_lists and not growable.holds_pooled(m, like.layout):
                 return self._columns(like, ints)
@@ -233,9 +235,8 @@ def matching(m: Machine, tree: Tree, primals: Iterator[Atom], value: Value, what
             return [None] * len(columns)
         content = m.content(value if type(value) is Ref else calls.call(m, list, value))
         if type(content) is FixedList:
-            content = growable.converted(
-                m, content, growable.common_layout([tree.layout, growable.layout_of_list(m, content)])
-            )
+            layout = growable.common_layout([tree.layout, growable.layout_of_list(m, content)])
+            content = growable.converted(m, content, layout or mismatch("expected a list of like items"))
         found = [column for column in content.columns if column.type.is_float]
         if [c.type for c in found] != [c.type for c in columns]:
             mismatch("expected a list of like items")

@@ -65,7 +65,7 @@ def _failures(
         slope = _dot(value, result, w) if mode == "fwd" else _dot(args, result, v)
         nearest = min(estimates, key=lambda estimate: abs(estimate - slope))
         if not abs(slope - nearest) <= rtol * max(abs(slope), abs(nearest), 1e-3 * abs(at(0.0)), 1e-300):
-            yield f"{mode}{path}: the derivative along a random direction is {slope!r}, but differences give {nearest!r}"
+            yield f"{mode}{path}: a directional derivative is {slope!r}, but differences give {nearest!r}"
         elif order > 1:
             yield from _failures(derived[mode], args, order - 1, modes, rtol, rng, f" of {mode}{path}")
 

@@ -42,7 +42,8 @@ class _Wrapper:
 
 
 class checkpoint(_Wrapper):
-    """`function`, but reverse mode runs it again when it gets there, instead of storing what happens inside."""
+    """`function`, but reverse mode runs it again when it gets there, instead of storing what happens
+    inside."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if _compiling():
@@ -51,7 +52,8 @@ class checkpoint(_Wrapper):
 
 
 class _WithRule(_Wrapper):
-    """The arguments at `nondiff_argnums` may be anything. The rule gets them first, and no tangents for them."""
+    """The arguments at `nondiff_argnums` may be anything. The rule gets them first, and no tangents
+    for them."""
 
     def __init__(self, function: Function, nondiff_argnums: Sequence[int] = ()):
         super().__init__(function)

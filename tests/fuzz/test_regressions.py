@@ -1,13 +1,15 @@
 """Small programs that adc once got wrong, or crashed on. Each is the body of `f(x, y, v, n, w)`."""
 
-import pytest
-
 from tests.fuzz.compare import Setting, compare
 from tests.fuzz.generator import Program
 
 
-def check(body, mode="reverse", size=3, **setting):
-    assert compare(Program(f"def f(x, y, v, n, w):{body}", size), Setting(mode, **setting)) is None
+def found(body, mode="reverse", size=3, **setting):
+    return compare(Program(f"def f(x, y, v, n, w):{body}", size), Setting(mode, **setting))
+
+
+def check(*args, **setting):
+    assert found(*args, **setting) is None
 
 
 def test_a_replayed_loop_shares_nothing_with_the_code_around_it():
@@ -280,9 +282,8 @@ def test_a_function_writes_to_its_own_tangent():
     )
 
 
-@pytest.mark.xfail(strict=True, reason="the pool that holds the kept rows comes out of the recursion empty")
-def test_a_recursion_keeps_a_row_of_its_own_result():
-    check(
+def test_a_recursion_that_keeps_a_row_of_its_own_result_is_refused():
+    finding = found(
         """
         a = [x, x]
         kept, other = [a, a], [a]
@@ -305,3 +306,4 @@ def test_a_recursion_keeps_a_row_of_its_own_result():
         "value",
         size=9,
     )
+    assert finding.kind == "refused" and "hands back an object" in finding.summary

@@ -20,7 +20,8 @@ class Case:
 
 
 def case(function, *args, **options):
-    """`function(*args)` is held to NumPy's value and to finite differences; see `oracle.check` for options."""
+    """`function(*args)` is held to NumPy's value and to finite differences; see `oracle.check` for
+    options."""
     CASES.append(Case(function, args, options))
 
 

@@ -60,3 +60,12 @@ case(
     floats(9),
     floats(9, low=0.1, seed=1),
 )
+case(
+    lambda a: (
+        np.unwrap(9 * a),
+        np.unwrap(9 * a, 5.0, 0),
+        np.unwrap(a, period=0.7),
+        np.unwrap([0, 2, 7], period=4),
+    ),
+    np.array([[0.1, 0.6, -0.3, 0.9], [-0.8, 0.2, 0.25, -0.6]]),
+)

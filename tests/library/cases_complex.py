@@ -200,3 +200,13 @@ def real_or_complex(depths):
 
 
 case(real_or_complex, floats(3), order=1)
+
+
+def through_flat(x):
+    state = np.zeros((2, 2), complex)
+    state.flat[1] = x[0] + 1j * x[1]
+    state.flat[2:] = 1j * x[2]
+    return state, state.flat[1]
+
+
+case(through_flat, floats(3), order=1)

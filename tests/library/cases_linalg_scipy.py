@@ -64,3 +64,9 @@ case(
     floats(2, 2),
     floats(3),
 )
+case(
+    lambda a, b: la.solve_continuous_are(a, b, a @ a.T, 1 + b.T @ b),
+    floats(2, 2),
+    floats(2, 1, seed=1),
+    order=1,
+)

@@ -51,3 +51,6 @@ case(
     Y,
 )
 case(lambda y: (hermite.hermfit(X, y, 2), hermite_e.hermefit(X, y, 2), laguerre.lagfit(X, y, 2)), Y, order=0)
+case(
+    lambda p: (np.sort(np.roots(p)), np.sort(abs(np.roots(abs(p) + 2)))), np.array([1.0, 0.3, -2.0]), order=1
+)

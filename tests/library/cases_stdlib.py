@@ -11,7 +11,7 @@ import operator as op
 import statistics
 import typing
 import warnings
-from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
+from collections import ChainMap, Counter, OrderedDict, defaultdict, deque, namedtuple
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,6 +19,7 @@ import numpy as np
 from tests.library.cases import case, floats
 
 FEW, MANY = np.array([0.7, -0.4, 1.3, 0.2]), np.random.default_rng(0).permutation(np.linspace(-1, 1.1, 20))
+RECORDS = np.array(list(zip("abab", (3, 0, 1, 1))), dtype=[("kind", "U1"), ("place", int)])
 
 
 def sample(*args, **options):
@@ -435,3 +436,44 @@ def shortest_path(lengths):
                     best[other] = so_far + lengths[road]
                     heapq.heappush(frontier, (best[other], other))
     return best[3]
+
+
+@sample(FEW)
+def layered_settings(a):
+    defaults = {"gain": 2.0, "bias": a[0]}
+    settings = ChainMap({"gain": a[1]}, defaults).new_child(rate=a[2])
+    settings["bias"] *= settings["gain"]
+    return dict(settings), defaults, len(settings), settings.parents["bias"], settings.get("lag", a[3])
+
+
+@sample(FEW)
+def coroutine(a):
+    log = []
+
+    def smoother(level):
+        try:
+            while True:
+                reading = yield level
+                level += 0.3 * reading * level
+        finally:
+            log.append(level)
+
+    running = smoother(a[0])
+    next(running)
+    levels = [running.send(reading) for reading in a]
+    running.close()
+    smoother(1.0).close()
+    return levels, log
+
+
+@sample(FEW, order=1)
+def words_that_the_data_keeps(a):
+    counts = Counter(dict(zip(("the", "cat", "sat", "down"), a))) + Counter(cat=0.1, up=1.0)
+    word = "cat" if a[0] > 0 else "up"
+    best = counts.most_common(1)[0][0]
+    return counts[best] * counts["the"], float(counts[word]), best == word, best != "sat", best < word
+
+
+@sample(FEW)
+def mask_from_a_record_array(a):
+    return a[RECORDS["kind"] == "b"].sum() * a[RECORDS["place"], ...]

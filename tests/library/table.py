@@ -19,7 +19,8 @@ STANDARD = (
 )
 HEAD = """# Functions
 
-adc compiles these, in both modes and on both back ends. `python -m tests.library.table` regenerates this page.
+adc compiles these, in both modes and on both back ends. `python -m tests.library.table` regenerates
+this page.
 [What compiles](language.md) says what happens to a function that is not here.
 
 | in | compiled |

@@ -134,3 +134,10 @@ def test_a_matrix_function_at_ties_that_cannot_be_resolved_gives_no_number(opera
         with pytest.raises(ArithmeticError, match="repeated values"):
             operator(exponential)(matrix, factor)
     np.testing.assert_allclose(operator(leading_part)(singular), np.diag([0.0, 0.0, 1.0]), atol=1e-12)
+
+
+def test_a_singular_matrix_whose_elimination_does_not_cancel_exactly(backend):
+    if backend == "native":  # LAPACK's own verdict on this one depends on the processor
+        with pytest.raises(la.LinAlgError):
+            adc.jit(la.inv, backend=backend)(np.arange(1.0, 10).reshape(3, 3))
+    assert abs(adc.jit(la.det, backend=backend)(np.arange(1.0, 10).reshape(3, 3))) < 1e-14

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from adc.library.numpy.attributes import FlatView
 from adc.library.staging import refuse
 from adc.specializer import calls, trees
 from adc.specializer.heap import FixedList, GrowableList, Instance
@@ -119,6 +120,14 @@ class ComplexArray(NumPyParts):
     @property
     def mT(self) -> Any:
         return pack(self.re.mT, self.im.mT)
+
+    @property
+    def flat(self) -> Any:
+        return FlatView(self)
+
+    @flat.setter
+    def flat(self, value: Any) -> None:
+        self[...] = np.resize(value, self.shape)
 
     def __len__(self) -> int:
         return len(self.re)

@@ -134,3 +134,17 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
     inside = np.where(line == line, line, fallback)
     below, above = fp[0] if left is None else left, fp[-1] if right is None else right
     return np.where(x < xp[0], below, np.where(x > xp[-1], above, inside))[()]
+
+
+@implements(np.unwrap)
+def unwrap(p: Any, discont: Any = None, axis: int = -1, *, period: Any = 2 * np.pi) -> Any:
+    """Whole periods are taken off each step that is too long. A step of exactly half a period stays."""
+    p = np.asarray(p)
+    p = p.astype(np.result_type(p, period))
+    steps = np.diff(p, axis=axis)
+    turns = np.sign(steps) * np.ceil(np.abs(steps) / period - 0.5)
+    if discont is not None:
+        turns = np.where(np.abs(steps) < discont, 0, turns)
+    later = _part(p, axes_of(axis, p.ndim)[0], 1, None)
+    later[...] = later - period * np.cumsum(turns, axis)
+    return p

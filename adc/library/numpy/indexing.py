@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from adc.ir.nodes import ONE, ZERO, Atom
+from adc.ir.types import INT
 from adc.library.numpy import operands
 from adc.library.python.builtins import resolve_slice
 from adc.library.python.sequences import position_in
@@ -15,11 +16,11 @@ from adc.primitives.arithmetic import CAST, NE, SELECT
 from adc.primitives.arrays import GATHER, RESHAPE, SCATTER, TRANSPOSE, inverse, size
 from adc.primitives.checks import WRAP_INDEX
 from adc.primitives.reductions import NONZERO
-from adc.specializer import arrays, calls, exceptions, iteration, operators
+from adc.specializer import arrays, calls, exceptions, host, iteration, operators
 from adc.specializer.arrays import Entry, Window
 from adc.specializer.machine import Machine
 from adc.specializer.registry import intrinsic, member
-from adc.specializer.values import Array, Scalar, Value, dtype_of, is_number
+from adc.specializer.values import Array, Opaque, Scalar, Value, dtype_of, is_number
 
 
 def true_positions(mask: Atom) -> list[Atom]:
@@ -64,6 +65,10 @@ class Selection:
 def _index_part(m: Machine, part: Value) -> Any:
     if part is None or part is ... or type(part) is slice:
         return part
+    if host.is_array(m, part):
+        part = host.as_numbers(m, part)
+    elif type(part) is Opaque:
+        return host.as_one(m, part, INT)
     if not iteration.is_sequence(m, part) and not is_number(part):
         return operators.as_index(m, part)
     atom = operands.data(m, part)
@@ -71,7 +76,8 @@ def _index_part(m: Machine, part: Value) -> Any:
         exceptions.fail(
             m,
             IndexError,
-            "only integers, slices (`:`), ellipsis (`...`), None and integer or boolean arrays are valid indices",
+            "only integers, slices (`:`), ellipsis (`...`), None and integer or boolean arrays are "
+            "valid indices",
         )
     return atom if atom.type.dtype == "bool" else CAST(atom, dtype="int64")
 

@@ -176,7 +176,8 @@ def fitted(m: Machine, value: Atom, shape: Sequence[Atom], dtype: str) -> Atom:
         [NE(n, ONE) for n in value.shape[:extra]]
         + [NE(p, q) & NE(p, ONE) for p, q in zip(value.shape[::-1], shape[::-1])]
     )
-    message = f"could not broadcast input array from shape {_shape_text(value.shape)} into shape {_shape_text(shape)}"
+    source, target = _shape_text(value.shape), _shape_text(shape)
+    message = f"could not broadcast input array from shape {source} into shape {target}"
     exceptions.check(m, clash, ValueError, message, *value.shape, *shape)
     return CAST(RESHAPE(value, *value.shape[extra:]), dtype=dtype)
 

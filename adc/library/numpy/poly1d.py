@@ -123,3 +123,17 @@ def polyfit(
         raise ValueError("the number of data points must exceed order to scale the covariance matrix")
     variance = 1 if cov == "unscaled" else squares / (len(x) - order)
     return coefficients, (spread if y.ndim == 1 else spread[:, :, None]) * variance
+
+
+@implements(np.roots)
+def roots(p: Any) -> Any:
+    """The eigenvalues of the companion matrix."""
+    p = np.atleast_1d(p) * 1.0
+    if p.ndim != 1:
+        raise ValueError("Input must be a rank-1 array.")
+    p = _trimmed(p)
+    if len(p) > 1 and p[0] == 0:
+        raise ArithmeticError("the derivative of np.roots needs a leading coefficient that is not zero")
+    companion = np.eye(len(p) - 1, k=-1, dtype=p.dtype)
+    companion[:1] = -p[1:] / p[0]
+    return np.linalg.eigvals(companion)

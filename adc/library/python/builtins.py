@@ -44,7 +44,9 @@ implements(bool, operator.truth)(
 )
 implements(slice)(raw_intrinsic(lambda m, *ends: slice(*ends)))
 implements(setattr)(raw_intrinsic(objects.set_attribute))
-member((object, BaseException), "__setattr__")(raw_intrinsic(functools.partial(objects.set_attribute, intercepted=False)))
+member((object, BaseException), "__setattr__")(
+    raw_intrinsic(functools.partial(objects.set_attribute, intercepted=False))
+)
 for _name in BINARY.values():
     implements(getattr(operator, f"__{_name}__"))(
         raw_intrinsic(lambda m, a, b, name=_name: operators.binary(m, name, a, b))
@@ -95,7 +97,7 @@ def round_(m: Machine, number: Value, ndigits: Value = None) -> Value:
         return host.call(m, round, (number, ndigits), {})
     if ndigits is None:
         return numbers.to_int(m, RINT(number.atom) if number.atom.type.is_float else number.atom)
-    # Python rounds the exact decimal value, which only it can do. The result is flat, so it has no derivative.
+    # Only Python can round the exact decimal value. The result is flat, so it has no derivative.
     return host.call(m, round, (Scalar(STOP_GRADIENT(number.atom), number.numpy), ndigits), {})
 
 
@@ -295,16 +297,8 @@ def _method_of(m: Machine, method: Any, read: Any) -> Value:
     return objects.get_attribute(m, read("__self__"), read("__name__"))
 
 
-@member((int, float, np.generic), "real")
-@property
-def _real(number: Any) -> Any:
-    return number
-
-
-@member((int, float, np.generic), "imag")
-@property
-def _imaginary(number: Any) -> Any:
-    return type(number)(0)
+member((int, float, np.generic), "real")(property(lambda number: number))
+member((int, float, np.generic), "imag")(property(lambda number: type(number)(0)))
 
 
 @member((int, float, np.generic), "conjugate")

@@ -7,19 +7,12 @@ import warnings
 from typing import Any
 
 from adc.library.python.decorators import decorated, imports_wrappers_of
+from adc.library.python.generators import resumed
 from adc.library.python.iterators import END
-from adc.specializer import host, iteration, paths
+from adc.specializer import host
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, imports, intrinsic, member
 from adc.specializer.values import Partial, Value
-
-
-@intrinsic
-def _resumed(m: Machine, generator: Value, thrown: Value) -> Value:
-    """Its next item, or END."""
-    return paths.converge(
-        m, lambda end: iteration.advance(m, generator, lambda: paths.park(m, end, END), thrown)
-    )
 
 
 class _GeneratorContext:
@@ -33,7 +26,7 @@ class _GeneratorContext:
         return value
 
     def __exit__(self, cls: Any, exception: Any, traceback: Any) -> bool:
-        if _resumed(self.generator, exception) is not END:
+        if resumed(self.generator, exception) is not END:
             raise RuntimeError("generator didn't stop")
         return True  # an exception that the generator did not handle has already come out of it
 

@@ -14,7 +14,7 @@ from adc.specializer import calls, exceptions, knowledge, objects, operators, pa
 from adc.specializer.heap import Table
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic, member, raw_intrinsic
-from adc.specializer.values import Marker, Scalar, Value, is_number
+from adc.specializer.values import Choice, Marker, Scalar, Value, is_number
 
 ABSENT: Any = Marker("<no such key>")
 _NEW_KEY = "compiled code cannot add a key that depends on the data to a dict from outside; set it beforehand"
@@ -39,11 +39,17 @@ def _hashed(m: Machine, table: Value, key: Value) -> Hashable:
         return tables.hashable(m, key)
 
 
-@intrinsic
+@raw_intrinsic
 def find(m: Machine, table: Value, key: Value) -> Value:
     """The value at a key, or ABSENT."""
+    if type(table) is Choice:
+        return paths.cases(m, lambda each: find.run(m, each, key), table)
     if is_open(m, table):
-        return _ask(m, table, "_find", key)
+        return _ask(m, table, "_find", key)  # one search, whichever of several the key is
+    return paths.cases(m, lambda each: _find_among_known(m, table, each), key)
+
+
+def _find_among_known(m: Machine, table: Value, key: Value) -> Value:
     numbers = [each.atom for each in (key if isinstance(key, tuple) else (key,)) if _depends_on_data(each)]
     if not numbers:
         return m.load(table).entries.get(_hashed(m, table, key), (key, ABSENT))[1]

@@ -29,12 +29,6 @@ def next_(m: Machine, iterator: Value, default: Value = MISSING) -> Value:
     return paths.converge(m, lambda end: iteration.advance(m, iterator, lambda: paths.park(m, end, default)))
 
 
-@member(types.GeneratorType, "throw")
-@intrinsic
-def _throw(m: Machine, generator: Value, exception: Value) -> Value:
-    return iteration.advance(m, generator, lambda: exceptions.fail(m, StopIteration), exception)
-
-
 @member(types.GeneratorType, "__iter__")
 def _itself(generator: Any) -> Any:
     return generator

@@ -15,10 +15,10 @@ from adc.library.python import collections, sets, views  # noqa: F401  (their me
 from adc.library.python.dicts import ABSENT
 from adc.library.python.sequences import replace_items
 from adc.primitives.checks import HOST
-from adc.specializer import arrays, quote, tables
+from adc.specializer import arrays, operators, quote, tables
 from adc.specializer.machine import Machine
-from adc.specializer.registry import MEMBERS, implements, intrinsic
-from adc.specializer.values import Value
+from adc.specializer.registry import MEMBERS, implements, intrinsic, raw_intrinsic
+from adc.specializer.values import Value, scalar
 
 _HASHES = 1 << 30
 _GOLDEN = 0.6180339887498949  # its multiples are spread evenly over the unit interval
@@ -47,10 +47,18 @@ def _in_python_order(m: Machine, keys: Value) -> Value:
     )
 
 
-_hash_of_other = intrinsic(lambda m, key: zlib.crc32(key.encode()) % _HASHES if isinstance(key, str) else 0)
+@raw_intrinsic
+def _hash_of_other(m: Machine, key: Value) -> Value:
+    of_one = lambda each: zlib.crc32(each.encode()) % _HASHES if isinstance(each, str) else 0
+    return scalar(operators.looked_up(key, of_one))
+
+
+_is_word = raw_intrinsic(lambda m, key: operators.is_word(key))
 
 
 def _hash(key: Any) -> int:
+    if _is_word(key):
+        return _hash_of_other(key)
     if isinstance(key, tuple):
         mixed = 0
         for item in key:

@@ -52,3 +52,20 @@ def solve_discrete_are(a: Any, b: Any, q: Any, r: Any) -> Any:
         if settled > _STEPS_FOR_DERIVATIVES:
             return (cost + cost.T) / 2
     raise np.linalg.LinAlgError("compiled solve_discrete_are needs a stabilizable and detectable system")
+
+
+@implements(linalg.solve_continuous_are)
+def solve_continuous_are(a: Any, b: Any, q: Any, r: Any) -> Any:
+    """By Newton's iteration for the sign of the Hamiltonian, which is -1 on the columns of [I; X]."""
+    a, b, q, r = _matrices(a, b, q, r)
+    sign, n, settled = np.block([[a, -b @ np.linalg.solve(r, b.T)], [-q, -a.T]]), len(a), 0
+    for _ in range(_MOST_ITERATIONS):
+        step = (np.linalg.inv(sign) - sign) / 2
+        sign = sign + step
+        settled += int(np.max(np.abs(step)) < np.sqrt(np.finfo(sign.dtype).eps) * np.max(np.abs(sign)))
+        if settled > _STEPS_FOR_DERIVATIVES:
+            shifted = sign + np.eye(2 * n, dtype=sign.dtype)
+            basis, triangle = np.linalg.qr(shifted[:, n:])
+            x = np.linalg.solve(triangle, -basis.T @ shifted[:, :n])
+            return (x + x.T) / 2
+    raise np.linalg.LinAlgError("compiled solve_continuous_are needs a stabilizable and detectable system")

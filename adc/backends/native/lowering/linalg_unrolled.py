@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from adc.backends.native.instructions import ARRAY_LOOP, STORE, TIMES
 from adc.backends.native.lowering.arrays import (
     Array,
@@ -132,7 +134,10 @@ def lu(a: Array) -> list[Array]:
             for i in range(k + 1, len(column)):
                 column[i] = column[i] / SELECT(EQ(column[k], 0), 1, column[k])
                 for later in columns[k + 1 :]:
-                    later[i] = later[i] - column[i] * later[k]  # unfused, so that equal rows cancel exactly
+                    before, later[i] = later[i], later[i] - column[i] * later[k]
+                    if later is columns[k + 1]:  # a pivot that is only rounding error is no pivot
+                        noise = ABS(before) * (4 * float(np.finfo(a.type.dtype).eps))
+                        later[i] = SELECT(ABS(later[i]) < noise, 0, later[i])
         return [[x for row in zip(*columns) for x in row], pivots]
 
     results = (a.type.dtype, a.shape[-2:]), (_PIVOT.dtype, a.shape[-1:])
