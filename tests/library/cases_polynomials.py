@@ -54,3 +54,4 @@ case(lambda y: (hermite.hermfit(X, y, 2), hermite_e.hermefit(X, y, 2), laguerre.
 case(
     lambda p: (np.sort(np.roots(p)), np.sort(abs(np.roots(abs(p) + 2)))), np.array([1.0, 0.3, -2.0]), order=1
 )
+case(lambda p: np.roots(np.append(p, 0)), np.array([1.0, -3.0, 2.0]), order=1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from adc.ir.nodes import Const
 from adc.library.numpy import operands
+from adc.library.numpy.linalg import constant
 from adc.library.numpy.linalg_spectral import precision
 from adc.library.staging import known
 from adc.specializer.machine import Machine
@@ -136,4 +137,12 @@ def roots(p: Any) -> Any:
         raise ArithmeticError("the derivative of np.roots needs a leading coefficient that is not zero")
     companion = np.eye(len(p) - 1, k=-1, dtype=p.dtype)
     companion[:1] = -p[1:] / p[0]
-    return np.linalg.eigvals(companion)
+    found = np.linalg.eigvals(companion)
+    if len(p) == 1 or p[-1] != 0:
+        return found
+    # NumPy drops trailing zeros first, which sets its order. Dropping them would lose their derivatives.
+    degree = np.flatnonzero(p)[-1]
+    listed = np.append(
+        np.linalg.eigvals(constant(companion[:degree, :degree])), np.zeros(len(found) - degree)
+    )
+    return found[np.argmin(np.abs(listed[:, None] - found), axis=1)]
