@@ -84,6 +84,20 @@ def test_writes_through_a_reshaped_slice():
     oracle.check(by_pair, POINTS.ravel())
 
 
+def halved(x):
+    while x > 1:
+        x = x / 2 + 0.1 * math.sin(x)
+    return x
+
+
+def test_a_loop_that_has_been_run_is_not_run_again():
+    def f(x):
+        return halved(x) + halved(x) * halved(2 * x)
+
+    assert count(compiled(adc.jit(f), 9.0), LOOP) == 2
+    oracle.check(f, 9.0)
+
+
 def test_a_loop_that_only_sums_is_one_sweep_with_no_tape():
     block = compiled(adc.value_and_grad(pairs), POINTS)
     assert count(block, LIST_PUSH) == 0

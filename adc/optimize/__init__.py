@@ -18,7 +18,7 @@ def optimize(block: Block, thoroughly: bool = False) -> Block:
         for done in range(_MOST_ROUNDS if thoroughly and any(op.blocks for op in block.ops) else 0):
             if not fuse(block) and done:
                 break
-            block = prune(simplify(block))
+            block = prune(simplify(block, shares_loops=True))
     if verifier.ENABLED:
         verifier.verify(
             block, [var for var in free_vars(block) if not (var.block and var.block.within(block))]

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from adc.ir import control, integers
-from adc.ir.builder import cursor
+from adc.ir.builder import cursor, recall
 from adc.ir.copier import Copier
 from adc.ir.nodes import FALSE, TRUE, Atom, Block, Op, Var, is_const
+from adc.optimize.repeats import loop_key
 from adc.optimize.twins import twins
 from adc.primitives.arrays import ADD_AT, FULL, TRANSPOSE, UPDATE
 from adc.primitives.checks import CHECK
@@ -19,8 +20,9 @@ def _raises(block: Block) -> bool:
 
 
 class _Simplifier(Copier):
-    def __init__(self, block: Block):
+    def __init__(self, block: Block, shares_loops: bool):
         super().__init__()
+        self.shares_loops = shares_loops
         ops = list(block.walk())
         blocks = [block, *[inner for op in ops for inner in op.blocks]]
         self.uses = Counter([a for op in ops for a in op.args] + [a for each in blocks for a in each.results])
@@ -81,8 +83,24 @@ class _Simplifier(Copier):
             if made.prim is control.LOOP and made.args[:2] == (start, stop):
                 runs = integers.at_most(start, stop, 1) if step > 0 else integers.at_most(stop, start, 1)
                 cursor.block.ops[position:position] = _hoist(made.blocks[0], runs)
+                outs = self.once(made, outs)
                 break
         return spread(outs)
+
+    def once(self, loop: Op, outs: list[Atom]) -> list[Atom]:
+        """The results of the same loop run earlier, if there is one. Its checks would pass again."""
+        # Sharing an array could mean copying it, and a scalar costs nothing to keep.
+        if (
+            not self.shares_loops
+            or not all(out.type.is_scalar for out in outs)
+            or not (key := loop_key(loop))
+        ):
+            return outs
+        if (earlier := recall(key)) is None:
+            cursor.block.memo[key] = outs
+            return outs
+        cursor.block.ops.remove(loop)
+        return earlier
 
 
 def _hoist(body: Block, runs: bool) -> list[Op]:
@@ -116,5 +134,5 @@ def _is_total(op: Op) -> bool:
     return op.prim is TRANSPOSE
 
 
-def simplify(block: Block) -> Block:
-    return _Simplifier(block).copy(block)
+def simplify(block: Block, shares_loops: bool = False) -> Block:
+    return _Simplifier(block, shares_loops).copy(block)
