@@ -13,7 +13,7 @@ case(
         *(np.divide(a, b), np.floor_divide(a, b), np.remainder(a, b), np.negative(a), np.positive(a)),
         *(np.equal(a, a), np.not_equal(a, b), np.less(a, b), np.less_equal(a, b), np.logical_not(a > 0)),
         *(np.greater(a, b), np.greater_equal(a, b), np.full_like(a, b[0]), np.ones(np.ndim(a))),
-        np.matmul(np.transpose(a), a),
+        np.matmul(np.transpose(a), np.real_if_close(a)),
     ),
     floats(2, 3, seed=1),
     floats(3, low=0.5, high=0.9),

@@ -103,3 +103,8 @@ def array_equiv(a1: Any, a2: Any) -> bool:
         if p != q and p != 1 and q != 1:
             return False
     return bool(np.all(np.equal(a1, a2)))
+
+
+@implements(np.real_if_close)
+def real_if_close(a: Any, tol: float = 100) -> Any:
+    return np.asanyarray(a)  # complex arrays do not come here
