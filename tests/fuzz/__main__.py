@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from adc.ir import verifier
 from tests.fuzz.campaign import first_finding, settings_for
 from tests.fuzz.compare import Untestable
-from tests.fuzz.generator import generate
+from tests.fuzz.generator import SCALES, generate
 from tests.fuzz.grammar import FEATURES
 from tests.fuzz.shrink import shrink
 
@@ -21,6 +21,7 @@ def parse_arguments():
     parser.add_argument("--seed", type=int, default=0, help="the seed of the first")
     parser.add_argument("--seconds", type=float, default=math.inf, help="stop early after this long")
     parser.add_argument("--features", nargs="+", choices=FEATURES, default=FEATURES, help="use only these")
+    parser.add_argument("--scale", choices=SCALES, default="long", help="how large the programs are")
     parser.add_argument("--shrink", type=float, default=20, help="seconds to spend shrinking each failure")
     parser.add_argument("--refusals", action="store_true", help="show one refused program of each kind too")
     return parser.parse_args()
@@ -34,7 +35,7 @@ def main():
         if time.monotonic() > deadline:
             break
         gc.collect(1 if seed % 100 else 2)
-        program = generate(seed, options.features)
+        program = generate(seed, options.features, options.scale)
         try:
             setting, finding = first_finding(program, settings_for(seed, program))
         except Untestable:

@@ -5,15 +5,26 @@ import random
 import re
 import textwrap
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from tests.fuzz import grammar
 
 HOLE = re.compile(r"<([$=+]?)([a-z]+)(\d?)>")  # holes with the same digit get the same text
 FAVOURED = {"loops": 0.8, "jumps": 0.6, "arrays": 0.4, "sweeps": 0.25, "recursion": 0.4, "nesting": 0.35}
-LONGEST = 1800  # characters; many short programs find more in the same time than a few long ones
 IMMUTABLE = ("float", "int", "maybe", "pair", "point", "short")
 SIZES = (3, 4, 9)  # the last is too long for adc to take as known
 SWEPT_SIZES = (9, 19)  # several vectors and several chunks, with some left over
+
+
+class Scale(NamedTuple):
+    statements: tuple[int, int]  # at least and at most, besides declarations
+    declared: int
+    features: float  # how many are used, against a long program
+    characters: int
+
+
+# Short programs meet more pairs of constructs in the same time. Long ones meet deeper nests.
+SCALES = {"short": Scale((2, 3), 2, 0.7, 650), "long": Scale((3, 10), 4, 1.0, 1800)}
 
 
 @dataclass
@@ -43,9 +54,9 @@ def indented(lines):
 
 
 class Writer:
-    def __init__(self, seed, features):
+    def __init__(self, seed, features, scale):
         self.random = rng = random.Random(seed)
-        share = 3 / len(features)
+        self.scale, share = scale, 3 * scale.features / len(features)
         self.features = ["core", *[f for f in features if rng.random() < max(share, FAVOURED.get(f, 0))]]
         self.templates = {"risk": alternatives(grammar.RISKS)}
         for feature in self.features:
@@ -58,7 +69,7 @@ class Writer:
         self.favourite = rng.choice([kind for kind in self.kinds if kind not in IMMUTABLE])
         self.kinds += [self.favourite] * (len(self.kinds) // 2)
         self.statements += [each for each in self.statements if f"${self.favourite}" in each] * 2
-        self.budget = rng.randint(3, 10)
+        self.budget = rng.randint(*scale.statements)
         self.serial = itertools.count()
 
     def chance(self, probability):
@@ -223,12 +234,12 @@ class Writer:
     def function(self):
         scope = Scope(dict(grammar.PARAMETERS), set(grammar.PARAMETERS) - {"n"})
         lines = ["global LEVEL"] * ("state" in self.features)
-        for kind in [*self.random.choices(self.kinds, k=2), self.favourite, self.favourite]:
+        for kind in [*self.random.choices(self.kinds, k=self.scale.declared - 2), *[self.favourite] * 2]:
             lines.append(self.introduce(scope, kind, f"<{kind}>"))
         for role in ("closures", "recursion", "generators", "derivatives"):
             if role in self.features and self.chance(0.7):
                 lines.append(self.definition(scope, role))
-        self.budget = max(self.budget, 3)
+        self.budget = max(self.budget, self.scale.statements[0])
         while self.budget > 0:
             lines.append(self.statement(scope))
         lines.append(self.ending(scope, scope.variables))
@@ -248,10 +259,12 @@ class Program:
         return grammar.PRELUDE.format(size=self.size) + self.text
 
 
-def generate(seed, features=grammar.FEATURES):
+def generate(seed, features=grammar.FEATURES, scale="long"):
     for attempt in itertools.count():
-        writer = Writer(f"{seed} {attempt}", features)
-        if len(text := writer.function()) <= LONGEST:
+        # The features stay while the text is drawn again, or the wordy ones would be rare.
+        writer = Writer(f"{seed} {attempt // 30}", features, SCALES[scale])
+        writer.random.seed(f"{seed} {attempt} text")
+        if len(text := writer.function()) <= writer.scale.characters:
             sweeps = "sweeps" in writer.features
             is_long = sweeps and "matrices" not in writer.features
             return Program(text, writer.random.choice(SWEPT_SIZES if is_long else SIZES), sweeps)
