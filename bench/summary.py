@@ -10,6 +10,7 @@ LOOPS = "Loop programs"
 ARRAYS = "Array programs"
 OTHERS = "Other programs"
 FRESH = "Untuned programs"
+HESSIANS = "Hessians"
 CALLS = "Warm calls"
 FIRST_CALLS = "First calls"
 

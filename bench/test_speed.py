@@ -8,7 +8,7 @@ pytest bench -k "particle and jax"    by workload, tool or test name
 import pytest
 
 from bench import summary
-from bench.workloads import ARRAYS, BY_NAME, CALLS, FRESH, LOOPS, NESTED, OTHERS
+from bench.workloads import ARRAYS, BY_NAME, CALLS, FRESH, HESSIANS, LOOPS, NESTED, OTHERS
 
 # Rounds of at least 0.1 ms keep the timer's own cost out of the fastest calls.
 pytestmark = pytest.mark.benchmark(min_time=1e-4, max_time=0.2, min_rounds=3)
@@ -67,13 +67,18 @@ def test_fresh(time_warm):
     time_warm(summary.FRESH)
 
 
+@each_pair(HESSIANS, ("adc", "jax"))
+def test_hessians(time_warm):
+    time_warm(summary.HESSIANS)
+
+
 @each_pair(CALLS, ("adc", "jax"))
 def test_overhead(time_warm):
     time_warm(summary.CALLS)
 
 
 # A small workload is the same program as a large one.
-FIRST_CALLS = [workload for name, workload in BY_NAME.items() if not name.endswith("small")]
+FIRST_CALLS = [workload for name, workload in BY_NAME.items() if not name.endswith(("small", "hessian"))]
 
 
 @each_pair(FIRST_CALLS, ("adc", "jax"), lambda workload, tool: workload.name not in QUICK_FIRST_CALLS)

@@ -38,6 +38,7 @@ class Gradient:
     module: str
     size: dict
     checkpointed: bool = False  # whether the tool's `checkpoint` replaces the program's own
+    operator = "grad"
 
     @cached_property
     def program(self):
@@ -84,6 +85,21 @@ class OptimiserCall(Gradient):
     def prepare(self, tool):
         function, (_, *data) = super().prepare(tool)
         return lambda point: np.asarray(function(point, *data)), self.arguments[:1]
+
+
+class Hessian(Gradient):
+    operator = "hessian"
+
+    def check(self, hessian):
+        point, *data = self.arguments
+        for direction in np.random.default_rng(1).normal(size=(2, *point.shape)) / np.sqrt(point.size):
+            near, far = (
+                sum(self.program.loss(point + t * direction, *data) for t in (-step, step))
+                for step in (4e-3, 8e-3)
+            )
+            curvature = (16 * near - far - 30 * self.program.loss(point, *data)) / (12 * 4e-3**2)
+            ours = direction.ravel() @ np.reshape(hessian, (point.size, -1)) @ direction.ravel()
+            np.testing.assert_allclose(ours, curvature, rtol=1e-5)
 
 
 def small_and_large(program, small, large, kind=Gradient):
@@ -145,9 +161,25 @@ FRESH = [
     *small_and_large("embedding", dict(points=30), dict(points=1000)),
 ]
 
+HESSIANS = [
+    Hessian(f"{program}_hessian", f"bench.programs.{program}", size)
+    for program, size in {
+        "garch": dict(steps=20_000),
+        "kalman": dict(steps=1000),
+        "predator_prey": dict(steps=2000),
+        "lennard_jones": dict(side=4),
+        "epidemic": dict(groups=8, steps=200),
+        "logistic": dict(samples=20_000, features=100),
+        "survival": dict(patients=10_000, features=20),
+        "gaussian_process": dict(points=300),
+        "spectrum": dict(points=20_000),
+        "rosenbrock": dict(length=300),
+    }.items()
+]
+
 CALLS = [
     Gradient("scalar_call", "bench.programs.one_line", {}),
     Gradient("array_call", "bench.programs.rosenbrock", dict(length=10)),
 ]
 
-BY_NAME = {workload.name: workload for workload in NESTED + LOOPS + ARRAYS + OTHERS + FRESH + CALLS}
+BY_NAME = {each.name: each for each in NESTED + LOOPS + ARRAYS + OTHERS + FRESH + HESSIANS + CALLS}

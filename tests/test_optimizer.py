@@ -1,15 +1,17 @@
 """What the optimiser and reverse mode make of loops: the same results, with less kept and less done."""
 
 import math
+import sys
 
 import numpy as np
 import pytest
 
 import adc
 import adc.optimize
-from adc.autodiff import weights
+from adc.autodiff import loops, shifts, tape, weights
 from adc.ir.control import LOOP
 from adc.ir.nodes import static_shape
+from adc.ir.printer import show
 from adc.optimize.ownership import make_in_place
 from adc.primitives.arithmetic import EQ
 from adc.primitives.arrays import COPY
@@ -278,6 +280,49 @@ def test_results_do_not_depend_on_weighing_sums(f, enabled, monkeypatch):
     if not enabled:
         monkeypatch.setattr(weights, "differentiate_sums", lambda block, wanted: block)
     oracle.check(afresh(f), POINTS[:, 0].copy(), backend="python")
+
+
+def loop_twice(x):
+    return halved(9 * x[0] ** 2 + 5) * halved(9 * x[0] ** 2 + 5)
+
+
+def carried_twice(x):
+    a = b = x[0]
+    for k in range(len(x)):
+        a, b = math.sin(a + x[k]) * math.exp(x[1]), math.sin(b + x[k]) * math.exp(x[1])
+    return a * b
+
+
+SIMPLIFY = sys.modules["adc.optimize.simplify"]
+# For each pass: a function that it changes, and what to put in its place.
+SWITCHES = {
+    "fusion": (pairs, adc.optimize, "fuse", lambda block: False),
+    "repeats": (loop_twice, SIMPLIFY, "loop_key", lambda loop: None),
+    "twins": (carried_twice, SIMPLIFY, "twins", lambda inits, body: range(len(inits))),
+    "hoisting": (carried_twice, SIMPLIFY, "_hoist", lambda body, runs: []),
+    "shifts": (lambda a: np.sum(log_sum_exp(a)), shifts, "_shifts", lambda block: []),
+    "replays": (swarm, tape.Tapes, "can_replay", lambda self, loop: False),
+    "gates": (loop_twice, loops, "gate_of", lambda loop, carried: None),
+    "cut": (two_shapes, tape, "cheapest_to_save", lambda needs, inputs_of: set()),
+}
+
+
+@pytest.mark.parametrize("name", SWITCHES)
+def test_each_pass_changes_the_code_and_not_the_results(name, monkeypatch):
+    f, *switch = SWITCHES[name]
+    x = POINTS[:, 0].copy() if f in (loop_twice, carried_twice) else POINTS
+    direction = np.cos(7 * x)
+    expected = f(x), oracle.differences(lambda t: f(x + t * direction), 1e-4)[0]
+
+    def code():
+        g = (adc.jit if name == "repeats" else adc.value_and_grad)(afresh(f), backend="python")
+        value, slope = adc.value_and_grad(afresh(f), backend="python")(x)
+        np.testing.assert_allclose((value, np.vdot(slope, direction)), expected, rtol=1e-7)
+        return show(compiled(g, x))
+
+    before = code()
+    monkeypatch.setattr(*switch)
+    assert code() != before
 
 
 def nearest(centres):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from adc.autodiff import custom, forward, loops, shifts, weights
@@ -138,10 +139,12 @@ class Sweep:
             return custom.pull_through_checkpoint(self, op)
         bars = self.totals(op.outs)
         if prim.partials:
-            for arg, partial in zip(op.args, prim.partials):
-                if partial:
-                    self.add(arg, lambda p=partial: SCALE(bars[0], p(op.outs[0], *op.args, **op.attrs)))  # type: ignore[misc]
+            for arg, slope in zip(op.args, prim.partials):
+                if slope:
+                    self.add(arg, lambda p=slope: SCALE(bars[0], p(op.outs[0], *op.args, **op.attrs)))  # type: ignore[misc]
             return
+        if prim.vjp:
+            return self.add(op.args[0], partial(prim.vjp, op.outs[0], bars[0]))
         linear = range(len(op.args))[prim.linear or slice(0)]
         if prim.transpose and all(k in linear for k, arg in enumerate(op.args) if arg in self.active):
             prim.transpose(self, *bars, *op.args, **op.attrs)

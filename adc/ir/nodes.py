@@ -146,6 +146,7 @@ class Primitive:
     # A differentiable primitive has `partials`, or `jvp`, or is `linear`.
     partials: Sequence[Callable[..., Any] | None] = ()  # elementwise: (result, *operands) -> slope
     jvp: Callable[..., Any] | None = None  # (results, tangents or None, *operands) -> tangents
+    vjp: Callable[..., Any] | None = None  # (result, cotangent) -> operand's, where `jvp` transposes badly
     linear: slice | None = None  # the operands that `transpose` handles; without `jvp`, jointly linear
     transpose: Callable[..., None] | None = None  # (accumulators, *cotangents, *operands)
 

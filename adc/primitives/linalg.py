@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from adc.ir.nodes import ONE, ZERO, Atom, Const, Inferred, Primitive
+from adc.ir.nodes import ONE, ZERO, Atom, Inferred, Primitive
 from adc.ir.types import BOOL, Type
 from adc.primitives import lapack
-from adc.primitives.arithmetic import EQ, MAXIMUM, MINIMUM, PLUS, SCALE, SELECT, STOP_GRADIENT
+from adc.primitives.arithmetic import MAXIMUM, MINIMUM, PLUS, SCALE, STOP_GRADIENT
 from adc.primitives.arrays import ADD_AT, FIRST, INDEX
 from adc.primitives.lists import zeros_like
-from adc.primitives.matrices import chain, identity_like, mirrored, positions, total, triangle
+from adc.primitives.matrices import chain, identity_like, total, triangle
 from adc.primitives.reductions import swap_last
 
 SECOND = slice(1, 2)
@@ -52,25 +52,6 @@ def divided_by_upper(b: Atom, upper: Atom) -> Atom:
     """b @ inv(upper)."""
     return swap_last(SOLVE_TRIANGULAR(swap_last(upper), swap_last(b), lower=True, unit=False))
 
-
-def _jvp_cholesky(results: Sequence[Atom], tangents: Tangents, a: Atom) -> list[Atom]:
-    (factor,) = results
-    half = SOLVE_TRIANGULAR(factor, mirrored(tangents[0]), lower=True, unit=False)
-    whitened = divided_by_upper(half, swap_last(factor))
-    row, column = positions(a)
-    share = SELECT(column < row, 1, SELECT(EQ(column, row), Const(0.5, a.type.element), 0))
-    return [chain(factor, SCALE(whitened, share))]
-
-
-# The lower factor, from the lower triangle. On failure some of its diagonal is not positive.
-CHOLESKY = Primitive(
-    "cholesky",
-    lambda a: (a.type, a.shape),
-    "{1}({0})",
-    helper=lapack.cholesky,
-    jvp=_jvp_cholesky,
-    costly=True,
-)
 
 # swap_rows(b, pivots): swaps row k with row pivots[k], for each k in turn; with `undo`, from the last.
 SWAP_ROWS: Primitive = Primitive(

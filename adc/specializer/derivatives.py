@@ -11,6 +11,7 @@ from typing import Any
 
 from adc.autodiff import replay
 from adc.autodiff.forward import push_forward
+from adc.autodiff.jacobians import for_each_unit
 from adc.autodiff.reverse import Backpropagator, pull_back
 from adc.ir import control
 from adc.ir.builder import child_block, cursor, parameter
@@ -19,8 +20,8 @@ from adc.ir.copier import Copier
 from adc.ir.nodes import ZERO, Atom, Const
 from adc.ir.types import BOOL, Type
 from adc.optimize import optimize
-from adc.primitives.arithmetic import CAST, EQ, SETTLE
-from adc.primitives.arrays import FULL, IOTA, RESHAPE, TRANSPOSE, UPDATE, row_window, size
+from adc.primitives.arithmetic import CAST, SETTLE
+from adc.primitives.arrays import FULL, TRANSPOSE, size
 from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY, zeros_like
 from adc.specializer import arrays, calls, exceptions, paths, quote, trees
 from adc.specializer.join import Join, placeholder
@@ -234,29 +235,6 @@ def pull(m: Machine, pullback: Pullback, cotangent: Value) -> Value:
     return trees.unflatten(m, code.input_tree, [_settled(bar, bar) for bar in bars], itertools.repeat(None))
 
 
-def _sweep(moved: Atom, others: Sequence[Atom], run: Callable[[Atom], Sequence[Atom]]) -> list[Atom]:
-    """Run on each unit vector shaped like `moved`. Gives arrays of shape `moved.shape + other.shape`."""
-    if not moved.type.ndim:
-        return list(run(Const(1, moved.type)))
-    count = size(moved.shape)
-
-    def column(k: Atom, *tables: Atom) -> list[Any]:
-        unit = RESHAPE(CAST(EQ(IOTA(count), k), dtype=moved.type.dtype), *moved.shape)
-        windows = [row_window(table, k) for table in tables]
-        return [
-            True,
-            *[
-                UPDATE(t, found, *where, steps=steps)
-                for t, found, (where, steps) in zip(tables, run(unit), windows)
-            ],
-        ]
-
-    empty = [FULL(Const(0, other.type.element), count, *other.shape) for other in others]
-    return [
-        RESHAPE(table, *moved.shape, *table.shape[1:]) for table in control.loop(ZERO, count, empty, column)
-    ]
-
-
 def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, only: bool) -> Value:
     """A tree like the value, whose leaves are trees like the primals; like the one primal if `only`."""
     traced = Traced(m, function, primals, fixed_lists=True)
@@ -278,7 +256,7 @@ def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, o
                 )
             )
 
-        columns = [_sweep(x, outputs, partial(push, k)) for k, x in enumerate(inputs)]
+        columns = [for_each_unit(x, outputs, partial(push, k)) for k, x in enumerate(inputs)]
         moved = lambda block, x: TRANSPOSE(
             block, axes=(*range(x.type.ndim, block.type.ndim), *range(x.type.ndim))
         )
@@ -293,7 +271,9 @@ def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, o
             seeds = [unit if k == position else zeros_like(y) for k, y in enumerate(outputs)]
             return [SETTLE(bar) for bar in backpropagator(residuals, seeds)]
 
-        return [block for k, y in enumerate(outputs) for block in _sweep(y, inputs, partial(pulled, k))]
+        return [
+            block for k, y in enumerate(outputs) for block in for_each_unit(y, inputs, partial(pulled, k))
+        ]
 
     def of_one_dtype(blocks: list[Atom]) -> list[Atom]:
         return [CAST(block, dtype=x.type.dtype) for block, x in zip(blocks, itertools.cycle(inputs))]

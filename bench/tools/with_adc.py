@@ -16,4 +16,4 @@ def prepare_example(workload):
 def prepare_gradient(workload):
     if workload.checkpointed:
         workload.program.checkpoint = adc.checkpoint
-    return adc.grad(workload.program.loss, backend="native"), workload.arguments
+    return getattr(adc, workload.operator)(workload.program.loss, backend="native"), workload.arguments

@@ -22,6 +22,8 @@ jax.config.update("jax_cpu_enable_async_dispatch", False)
 SCAN_SETTINGS = {
     "garch_small": dict(unroll=4),
     "garch_large": dict(unroll=8),
+    "garch_hessian": dict(unroll=4),
+    "predator_prey_hessian": dict(recompute=True),
     "dosing_large": dict(unroll=2, recompute=True),
     **dict.fromkeys(("epidemic_large", "regimes_large", "seasons_large"), dict(unroll=2)),
     **dict.fromkeys(
@@ -75,4 +77,6 @@ def prepare_gradient(workload):
     # A scan's length must be known when it is traced.
     inputs = tuple(x for x in workload.arguments if not isinstance(x, int))
     lengths = workload.arguments[len(inputs) :]
-    return jit_and_wait(jax.grad(lambda *inputs: program.loss(*inputs, *lengths)), inputs)
+    return jit_and_wait(
+        getattr(jax, workload.operator)(lambda *inputs: program.loss(*inputs, *lengths)), inputs
+    )

@@ -8,6 +8,7 @@ FIRST_ORDER = {
     "forward": ["forward", "forward", "by_columns"],
     "reverse": ["reverse", "reverse", "pulled_twice"],
 }
+OUTER = ["forward", "forward", "by_columns", "reverse", "reverse", "reverse"]
 
 
 def settings_for(seed, program):
@@ -18,7 +19,7 @@ def settings_for(seed, program):
     """
     rng = random.Random(f"settings {seed}")
     first, inner = rng.sample(sorted(FIRST_ORDER), 2)
-    modes = [rng.choice(FIRST_ORDER[first]), f"{rng.choice(sorted(FIRST_ORDER))}_over_{inner}"]
+    modes = [rng.choice(FIRST_ORDER[first]), f"{rng.choice(OUTER)}_over_{inner}"]
     backends = rng.sample(["python", "native"], 2)
     optimized = rng.sample([True, rng.random() < 0.5], 2)
     if program.sweeps:  # only optimised loops are spread
@@ -27,7 +28,8 @@ def settings_for(seed, program):
     if rng.random() < 0.3:  # with no derivative, the optimiser has the program as it was written
         settings.insert(0, ("value", rng.choice(backends), True))
     spread = rng.choice([("lanes",), ("threads",), ("lanes", "threads"), *[()] * 2 * (not program.sweeps)])
-    return [Setting(mode, backend, on, spread * (backend == "native")) for mode, backend, on in settings]
+    batches = rng.choice([("batches",), ("batches",), ()])
+    return [Setting(mode, where, on, spread * (where == "native") + batches) for mode, where, on in settings]
 
 
 def first_finding(program, settings):

@@ -16,6 +16,7 @@ import numpy as np
 
 import adc
 from adc import optimize
+from adc.autodiff.batching import Batch
 from adc.backends.native import threads
 from adc.backends.native.llvm import machine
 from adc.backends.native.llvm import threads as chunks
@@ -36,7 +37,7 @@ class Setting(NamedTuple):
     mode: str
     backend: str = "python"
     optimized: bool = True
-    spread: tuple = ()  # of "lanes" and "threads", to be used wherever they are allowed
+    spread: tuple = ()  # of "batches", "lanes" and "threads", to be used wherever they are allowed
 
 
 class Finding(NamedTuple):
@@ -164,6 +165,8 @@ def expectations(program):
 def _compiling_with(setting):
     """Left to itself, the compiler would find loops as short as ours not worth spreading."""
     changes = [(optimize, "ENABLED", setting.optimized)]
+    if "batches" in setting.spread:
+        changes += [(Batch, "_sweeps_a_matrix", lambda self, op: True)]
     if "lanes" in setting.spread:
         changes += [(choice, "_LEAST_GAIN", 0)]
     if "threads" in setting.spread:

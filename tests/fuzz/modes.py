@@ -52,7 +52,7 @@ def _twice(outer, inner):
 FIRST_ORDER = {mode.__name__: mode for mode in (value, forward, reverse, pulled_twice, by_columns)}
 SECOND_ORDER = {
     f"{outer.__name__}_over_{inner.__name__}": _twice(outer, inner)
-    for outer in (forward, reverse)
+    for outer in (forward, reverse, by_columns)
     for inner in (forward, reverse)
 }
 MODES = FIRST_ORDER | SECOND_ORDER

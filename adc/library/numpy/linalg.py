@@ -13,8 +13,9 @@ from adc.library.numpy.contractions import Factor, common_dtype, contract
 from adc.library.staging import is_known, known
 from adc.primitives.arithmetic import CAST, EQ, NE, STOP_GRADIENT
 from adc.primitives.arrays import BROADCAST, RESHAPE, SHAPED
+from adc.primitives.cholesky import CHOLESKY
 from adc.primitives.determinants import anywhere, determinant, log_determinant, sign_of_determinant
-from adc.primitives.linalg import CHOLESKY, SOLVE, factors, inverse
+from adc.primitives.linalg import SOLVE, factors, inverse
 from adc.primitives.matrices import as_column, diagonal
 from adc.primitives.reductions import swap_last
 from adc.specializer import arrays, exceptions, iteration
