@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from adc.errors import Span
@@ -21,13 +20,18 @@ class _Cursor(threading.local):
 cursor = _Cursor()
 
 
-@contextmanager
-def inside(block: Block) -> Iterator[Block]:
-    outer, cursor.block = cursor.block, block
-    try:
-        yield block
-    finally:
-        cursor.block = outer
+class inside:
+    """Emit into this block for a while. Not a generator, which would be several times slower."""
+
+    def __init__(self, block: Block):
+        self.block = block
+
+    def __enter__(self) -> Block:
+        self.outer, cursor.block = cursor.block, self.block
+        return self.block
+
+    def __exit__(self, *raised: object) -> None:
+        cursor.block = self.outer
 
 
 def child_block() -> Block:
@@ -96,14 +100,17 @@ def emit(prim: Primitive, operands: Sequence[Any], attrs: dict[str, Any]) -> Any
         return trivial
     key = form or (prim, frozenset(args) if prim.commutative else args, *attrs.values())
     shareable = not attrs.get("impure")
+    result: Any
     if shareable and (found := recall(key)) is not None:
         return decided(found) if isinstance(found, Var) and found.type == BOOL else found
     assert prim.infer
     inferred = prim.infer(*args, **attrs)
-    if not isinstance(inferred, list) and (folded := evaluate.fold(prim, args, attrs, inferred)):
+    if isinstance(inferred, list):
+        result = outs = append(prim, args, attrs, inferred).outs
+    elif Var not in map(type, args) and (folded := evaluate.fold(prim, args, attrs, inferred)):
         return folded
-    outs = append(prim, args, attrs, inferred if isinstance(inferred, list) else [inferred]).outs
-    result = outs if isinstance(inferred, list) else outs[0]
+    else:
+        (result,) = outs = append(prim, args, attrs, [inferred]).outs
     if outs and outs[0].type == INT:
         outs[0].form = form
         if prim.bounds:
@@ -132,7 +139,8 @@ def add_result(op: Op, type: Type, shape: Sequence[Atom | None]) -> Var:
     out = Var(type, block=cursor.block)
     out.op = op
     op.outs += (out,)
-    _measure(out, shape)
+    if shape:
+        _measure(out, shape)
     return out
 
 
@@ -146,8 +154,7 @@ def parameter(type: Type, name: str = "", shape: Sequence[Atom | None] | None = 
 
 def _measure(var: Var, shape: Sequence[Atom | None]) -> None:
     """Read the unknown extents at once, so that no later use of one keeps the value alive."""
-    if shape:
-        var.shape = tuple(PRIMITIVES["dim"](var, axis=k) if n is None else n for k, n in enumerate(shape))
+    var.shape = tuple(PRIMITIVES["dim"](var, axis=k) if n is None else n for k, n in enumerate(shape))
 
 
 def is_visible(atom: Atom) -> bool:

@@ -21,6 +21,8 @@ class Form(NamedTuple):
     terms: tuple[tuple[Var, int], ...] = ()
 
     def plus(self, other: Form, times: int = 1) -> Form:
+        if not other.terms:
+            return Form(self.constant + times * other.constant, self.terms)
         terms = dict(self.terms)
         for var, coefficient in other.terms:
             terms[var] = terms.get(var, 0) + times * coefficient

@@ -90,7 +90,7 @@ class Const(Atom):
         self._key = (type, self.value.hex() if type.is_float else self.value)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Const) and self._key == other._key
+        return type(other) is Const and self._key == other._key
 
     def __hash__(self) -> int:
         return hash(self._key)

@@ -66,13 +66,17 @@ def elementwise(
     """`dtype` is the result's, where that is not the last operand's."""
 
     def infer(*args: Atom, **attrs: Any) -> Inferred:
-        shape = broadcast_shape(*[arg.shape for arg in args if arg.shape])
+        shape: tuple[Atom, ...] = ()
+        for arg in args:
+            if arg.shape:
+                shape = broadcast_shape(shape, arg.shape) if shape else arg.shape
         return Type(attrs.get("dtype") or dtype or args[-1].type.dtype, len(shape)), shape
 
     own_rule = rules.pop("simplify", None)
 
     def simplify(*args: Atom, **attrs: Any) -> Atom | None:
-        if any(arg.shape for arg in args) and (compact := tuple(map(_before_broadcasting, args))) != args:
+        has_array = args[0].shape or args[-1].shape or args[len(args) // 2].shape  # of at most three
+        if has_array and (compact := tuple(map(_before_broadcasting, args))) != args:
             shape = broadcast_shape(*[arg.shape for arg in args])
             return PRIMITIVES["broadcast"](prim(*compact, **attrs), *shape)
         return own_rule(*args, **attrs) if own_rule else None
@@ -111,10 +115,8 @@ def _simplify_sub(a: Atom, b: Atom) -> Atom | None:
 
 def _simplify_mul(a: Atom, b: Atom) -> Atom | None:
     for factor, other in ((a, b), (b, a)):
-        if is_const(factor, 1):
-            return other
-        if is_const(factor, -1):
-            return -other
+        if type(factor) is Const and not factor.shape and factor.value in (1, -1):
+            return other if factor.value == 1 else -other
     return None
 
 
@@ -357,7 +359,7 @@ CAST: Primitive = elementwise(
 
 
 def _is_zero(atom: Atom) -> bool:
-    return isinstance(atom, Const) and not np.any(atom.value)
+    return type(atom) is Const and not (atom.value.any() if atom.shape else atom.value)
 
 
 def _simplify_scale(a: Atom, b: Atom) -> Atom | None:

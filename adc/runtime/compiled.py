@@ -56,7 +56,7 @@ class Compiled(functools.partial):  # type: ignore[type-arg]
         backend = backend or os.environ.get("ADC_BACKEND") or "native"
         if backend not in BACKENDS:
             raise ValueError(f"the back end has to be 'native' or 'python', not {backend!r}")
-        plan, home = _plan(operator, options), Home(written_function(subject))
+        plan, home = _plan(operator, options), Home(written_function(subject), subject)
         dispatcher = _dispatcher(plan, backend, getattr(subject, "plan", None), Address(home))
         self = super().__new__(cls, dispatcher.entry, home, subject)
         if callable(subject):

@@ -58,7 +58,7 @@ def evaluate(m: Machine, node: ast.expr) -> Value:
     value = rule(m, node)
     if type(value) is Unread:
         value.need()
-    if type(value) is not Scalar and isinstance(value, Abstract | tuple):
+    if type(value) is not Scalar and isinstance(value, (Abstract, tuple)):
         m.held.append(value)
     return value
 
@@ -160,6 +160,8 @@ def _compare(m: Machine, node: ast.Compare, left: Value = UNBOUND, first: int = 
 
 def spread(m: Machine, nodes: Sequence[ast.expr]) -> Value:
     """A tuple of the values, or a Choice among tuples of different lengths."""
+    if ast.Starred not in map(type, nodes):
+        return tuple([evaluate(m, node) for node in nodes])
     runs: list[Value] = []
     for node in nodes:
         if isinstance(node, ast.Starred):

@@ -53,6 +53,7 @@ Column = Sequence[Value]  # one value for each path
 NewValue = Callable[[list[Atom | None], str], Atom]
 _SMALL_FILLER = 64
 _COMPOUND = (Abstract, tuple, slice)
+_MERGED = (*_COMPOUND, Atom)
 
 
 class Unjoinable(Exception):
@@ -189,13 +190,31 @@ class Join:
 
     def merge(self, column: Column, name: str) -> Value:
         first = column[0]
-        if self.forked and _is_constant(column):
+        if not _is_constant(column):
+            return self._merge_cases(column, name)
+        if self.forked:
             if _refs_in(self.m, first):
                 self._pin(first, name)
             return first
-        if not isinstance(first, Abstract | Atom | tuple | slice) and all(value is first for value in column):
+        if not isinstance(first, _MERGED):
             self.signature.append(repr(first) if type(first) is float else key_of(first))
             return first
+        if type(first) is Choice:
+            return self._merge_cases(column, name)
+        if _refs_in(self.m, first):
+            return self._merge_alike(column, name)
+        # Most values pass unchanged through many merges, so what they add to the signature is kept.
+        known = self.m.signatures.get(id(first))
+        if known and not any(map(self.is_local, known[1])):
+            self.signature += known[0]
+            return first
+        start, merged = len(self.signature), self._merge_alike(column, name)
+        if merged is first:
+            added = self.signature[start:]
+            self.m.signatures[id(first)] = added, [each for each in added if type(each) is Var], first
+        return merged
+
+    def _merge_cases(self, column: Column, name: str) -> Value:
         groups: dict[Hashable, list[Value]] = {}
         numbering: list[list[int]] = []
         for k, value in enumerate(column):

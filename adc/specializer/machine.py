@@ -79,6 +79,7 @@ class Machine:
         self.pools: dict[Hashable, Ref] = {}
         self.births: dict[int, Hashable] = {}  # where each list was made, once lists are pooled
         self.refs: dict[int, tuple[list[Ref], Value]] = {}  # see `join`
+        self.signatures: dict[int, tuple[list[Hashable], list[Any], Value]] = {}  # likewise
         self.objects_pooled = 0
         self.kept_apart: set[int] = set()  # see `join`
         self.last_cleanup: CompileError | None = None  # for a generator that turns out to be abandoned

@@ -325,16 +325,8 @@ class Outside:
         definition = definition_of(code, names, trusted) or outline_of(code)
         if source and not self.standalone:
             self.guard_type(source, types.FunctionType)
-            same = [
-                source.code,
-                ".__code__ is ",
-                Named(code),
-                " and ",
-                source.code,
-                ".__globals__ is ",
-                Named(names),
-            ]
-            self.guard(f"{source.label} is the same function", *same)
+            for part, same in ((".__code__ is ", code), (".__globals__ is ", names)):
+                self.guard(f"{source.label} is the same function", source.code, part, Named(same))
         elif source:
             self.guard(f"{source.label} is {function.__name__}", source.code, " is ", Named(function))
         origin = None if self.standalone else source

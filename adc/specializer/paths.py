@@ -9,7 +9,7 @@ in it come out again behind a test of which way was taken.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NoReturn
@@ -83,6 +83,11 @@ def keep_live(variables: dict[str, Value], live: frozenset[str]) -> None:
 
 
 def park(m: Machine, target: Target, value: Value = None, cleans_up: bool = True) -> NoReturn:
+    _leave(m, target, value, cleans_up)
+    raise Unreachable
+
+
+def _leave(m: Machine, target: Target, value: Value, cleans_up: bool) -> None:
     for position in reversed(range(target.handlers, len(m.handlers) if cleans_up else 0)):
         if isinstance(m.handlers[position], Cleanup):
             target = m.handlers[position].detour(target, position)
@@ -91,14 +96,15 @@ def park(m: Machine, target: Target, value: Value = None, cleans_up: bool = True
     if target.live is not None:
         keep_live(m.state.frames[target.frame], target.live)
     m.parked.append(Path(cursor.block, m.state, value, target))
-    raise Unreachable
 
 
 def follow(m: Machine, target: Target, run: Callable[[], Value]) -> None:
     """Run some code and park whatever comes out of it, leaving the machine's registers as they were."""
     frame, held, node, span = m.frame, len(m.held), m.node, cursor.span
-    with suppress(Unreachable):
-        park(m, target, run())
+    try:
+        _leave(m, target, run(), True)
+    except Unreachable:
+        pass
     m.frame, m.node, cursor.span = frame, node, span
     del m.held[held:]
 
@@ -138,10 +144,10 @@ def fork(
     orelse: Callable[[], Value],
     live: frozenset[str] | None = None,
 ) -> Value:
-    if not isinstance(test, bool):
-        test = decided(test)
-    if isinstance(test, bool | Const):
-        return then() if test in (True, TRUE) else orelse()
+    if isinstance(test, bool):
+        return then() if test else orelse()
+    if isinstance(test := decided(test), Const):
+        return then() if test == TRUE else orelse()
     home, state, after = cursor.block, m.state, new_target(m, live)
     op = _open_fork(m, test)
     cursor.block, m.state = op.blocks[0], state.copy()
