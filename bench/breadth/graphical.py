@@ -1,24 +1,14 @@
-"""Times each call on a simulated model, and on one ten times as large. Compilation is left out.
+"""The questions of adc.graphical, on simulated models of binary variables."""
 
-python -m bench.graphical.scaling [TEXT]
-"""
-
-import gc
-import sys
-import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from click.testing import CliRunner
 
 import adc
-from adc.cli import main
-from adc.display import table
 from adc.graphical import BOOLEAN, Factor, InfluenceDiagram, Model, pictures, read
+from bench.breadth.cases import Case, command, square
 
-SIZES = 1000, 1000, 10_000  # the first only compiles
 REACH = 5
 RANDOM = np.random.default_rng(0)
 
@@ -76,8 +66,8 @@ def cnf(n):
         yield f"{spaced((np.array(scope) + 1) * RANDOM.choice([-1, 1], len(scope)))} 0"
 
 
-def saved(folder, lines, n):
-    path = folder / f"{n}.{lines.__name__}"
+def saved(lines, n):
+    path = Path(f"{n}.{lines.__name__}")
     path.write_text("\n".join(lines(n)))
     return path
 
@@ -100,44 +90,33 @@ def records(n):
     return partial(learning_step, rows([0, 0, 0]), model, RANDOM.integers(-1, 2, (n, 50)))
 
 
-def calls(folder):
-    """For each call, a function from a size to the call, ready to run on a fresh model."""
-    asking = lambda name, *args, **options: lambda n: partial(getattr(network(n), name), *args, **options)
-    formula = lambda n: read(saved(folder, cnf, n))
-    command = lambda path: CliRunner().invoke(main, ["infer", str(path)], catch_exceptions=False)
-    return {
-        **{
-            f"read {lines.__name__}": lambda n, lines=lines: partial(read, saved(folder, lines, n))
-            for lines in (bif, xml, uai, wcsp, cnf)
-        },
-        **{name: asking(name) for name in ("induced_width", "log_partition", "marginals", "mpe")},
-        "mpe by search": asking("mpe", method="search"),
-        "marginal_map": asking("marginal_map", range(10)),
-        "sensitivities": asking("sensitivities"),
-        "eliminate": asking("eliminate", BOOLEAN),
-        "log_partition_bounds": asking("log_partition_bounds", ibound=3),
-        "mpe_bounds": asking("mpe_bounds", ibound=3),
-        "count": lambda n: formula(n).count,
-        "count_bounds": lambda n: partial(formula(n).count_bounds, ibound=3),
-        "solve": lambda n: diagram(n).solve,
-        "gradient, by records": records,
-        "cluster_tree": lambda n: partial(pictures.cluster_tree, network(n)),
-        "adc infer": lambda n: partial(command, saved(folder, bif, n)),
-    }
+def formula(n):
+    return read(saved(cnf, n))
 
 
-def milliseconds(call):
-    gc.collect()
-    start = time.process_time()
-    call()
-    return 1e3 * (time.process_time() - start)
+def asking(name, *args, model=network, job=float, **options):
+    prepare = lambda n: partial(getattr(model(n), name), *args, **options)
+    return Case(f"`{name}`{' by search' * ('method' in options)}", SIZE, prepare, job)
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        lines = []
-        for name, prepare in calls(Path(scratch)).items():
-            if "".join(sys.argv[1:]) in name:
-                _, usual, large = [milliseconds(prepare(n)) for n in SIZES]
-                lines.append((name, f"{usual:.0f}", f"{large:.0f}", f"{large / usual:.1f}"))
-    print(table(["ms", *[f"{n:,}" for n in SIZES[1:]], "ratio"], lines))
+def reading(lines):
+    return Case(f"`read`, {lines.__name__}", SIZE, lambda n: partial(read, saved(lines, n)), repeats=False)
+
+
+SIZE = 500
+CASES = [
+    *map(reading, (bif, xml, uai, wcsp, cnf)),
+    *map(asking, ("induced_width", "log_partition", "marginals", "sensitivities", "mpe")),
+    asking("mpe", method="search"),
+    asking("marginal_map", range(10)),
+    asking("eliminate", BOOLEAN),
+    asking("log_partition_bounds", ibound=3),
+    asking("mpe_bounds", ibound=3),
+    asking("fewest_violations", model=formula),
+    asking("count", model=formula, job=square),  # the count has as many more digits
+    asking("count_bounds", model=formula, job=square, ibound=3),
+    asking("solve", model=diagram),
+    Case("`grad` of `log_likelihood`: records", SIZE, records),
+    Case("`cluster_tree`", SIZE, lambda n: partial(pictures.cluster_tree, network(n)), repeats=False),
+    Case("`adc infer`", SIZE, lambda n: command("infer", saved(bif, n)), repeats=False),
+]
