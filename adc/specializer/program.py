@@ -93,6 +93,11 @@ def specialize(call: Call, history: list[dict[str, Any]], standalone: bool = Fal
         cursor.span = span
 
 
+# CPython maps a new 16 KB chunk whenever calls go deeper than the last, and unmaps it as they return, which in
+# a recursive interpreter costs up to a quarter of the time. A frame this large leaves room for all the others.
+specialize.__code__ = specialize.__code__.replace(co_stacksize=1 << 17)
+
+
 def _attempt(m: Machine, call: Call) -> Program:
     outside = m.outside
     outside.live_numbers = call.live_numbers
