@@ -284,3 +284,29 @@ def test_a_maximum_that_may_be_of_nothing_is_one_call():
     assert "concatenate" not in source and "initial=-math.inf" in source
     assert gradient(x) == pytest.approx(softmax(x) + softmax(x, axis=1))
     assert gradient(np.empty((2, 0))).shape == (2, 0)
+
+
+def scaled_by_reciprocal(x, w, d):
+    return np.sum(x * (1.0 / d) * w)
+
+
+def over_divisor(x, w, d):
+    return x / d * w[0]
+
+
+@pytest.mark.parametrize("function, x", [(scaled_by_reciprocal, np.ones(2)), (over_divisor, 1.0)])
+def test_a_zero_divisor_raises_though_the_cotangent_is_numpys(function, x):
+    for gradient in (as_file(function, x, np.ones(2), 2.0)[0], adc.grad(function, backend="python")):
+        np.testing.assert_allclose(gradient(x, array([3.0, 3.0]), 2.0), 1.5)
+        with pytest.raises(ZeroDivisionError):
+            gradient(x, np.ones(2), 0.0)
+
+
+def test_the_least_narrow_int_is_not_negated():
+    shifted = adc.jit(lambda a: a + -128, backend="python")
+    assert shifted(array([1, 2], np.int8)).tolist() == [-127, -126]
+
+
+def test_a_slice_that_moves_only_on_a_very_long_axis():
+    tail = adc.jit(lambda a: a[len(a) // 50 // 50 // 50 // 40 :].sum(), backend="python")
+    assert tail(np.ones(5_000_001, bool)) == 5_000_000

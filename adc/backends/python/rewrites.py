@@ -45,7 +45,8 @@ def negate(test: Expr) -> Expr:
 def _without_minus(expr: Expr) -> Expr | None:
     """-expr, if that is written by dropping a leading minus sign."""
     if isinstance(expr, Literal):
-        return Literal(-expr.value, expr.type) if -(2**63) < expr.value < 0 else None
+        has_opposite = expr.type.is_float or expr.type == INT and expr.value > -(2**63)
+        return Literal(-expr.value, expr.type) if has_opposite and expr.value < 0 else None
     if inner := _operands(expr, "neg"):
         return inner[0]
     factors = _operands(expr, "mul", "scale", "div")
@@ -64,7 +65,9 @@ def _product(expr: Term) -> Expr:
         quotient = _operands(factor, "div", "divide")[-2:]
         # The chain rule's rounding is ours to choose. The user's is kept, but a power of two is exact.
         exact = isinstance(other, Literal) and abs(math.frexp(other.value)[0]) == 0.5
-        if quotient and _is_literal(quotient[0], 1) and (expr.kind == "scale" or exact):
+        # A division that stands in for a check would not raise with one of NumPy's values above it.
+        may_join = exact or expr.kind == "scale" and not (isinstance(factor, Term) and factor.checks)
+        if quotient and _is_literal(quotient[0], 1) and may_join:
             if kind_of(factor) == "div" or other.type.ndim:  # an array may be divided by zero
                 return _binary("div", other, quotient[1], expr.type)
             return _call(helpers.divide, other, quotient[1], type=expr.type)

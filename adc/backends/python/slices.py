@@ -13,9 +13,10 @@ from adc.primitives.arithmetic import ADD, MAXIMUM, SUB, operands_of
 from adc.primitives.arrays import window
 
 _INT_OPERATIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(operator, name) for name in ("add", "sub", "neg", "lt", "le", "eq", "ne")},
-    "mul": operator.mul,
-    "floordiv": operator.floordiv,
+    **{
+        name: getattr(operator, name)
+        for name in ("add", "sub", "mul", "floordiv", "neg", "lt", "le", "eq", "ne")
+    },
     "maximum": max,
     "minimum": min,
     "select": lambda test, a, b: a if test else b,
@@ -23,6 +24,7 @@ _INT_OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 _MOST_OPERATIONS = 40
 _LARGEST_OFFSET = 200
+_LONGEST_AXIS = 1 << 40
 
 
 class Subscript:
@@ -154,7 +156,7 @@ def _fit_ends(recipe: Recipe, step: int) -> tuple[int | None, int | None] | None
         start, count, extent = (values[k] for k in outputs)
         return range(start, start + count * step, step), range(extent)
 
-    samples = [sample(length) for length in (*range(8 * reach + 8), 10**6, 10**6 + 1)]
+    samples = [sample(length) for length in (*range(8 * reach + 8), _LONGEST_AXIS, _LONGEST_AXIS + 1)]
     # A window that does not fit its axis stands behind a check.
     samples = [(part, axis) for part, axis in samples if not part or (part[0] in axis and part[-1] in axis)]
     if not samples or not samples[-1][0]:
