@@ -5,6 +5,7 @@ algebra, broadcasts  the chain rule's arithmetic with fewer passes over arrays, 
 domains              checks that Python and NumPy make anyway
 ranges               where arithmetic cannot raise and which products need a guard (`intervals`, `replays`)
 lowering, spelling   one statement for each operation (`syntax`), with `slices`, `idioms` and `helpers`
+snippets             the source that the IR carries, such as errors and checks of arguments
 jumps                flags become `break` and early exits
 liveness, naming     dead code goes, moves are coalesced, and names (`hints`) are reused
 folding, rewrites    temporaries that are used once become expressions

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,6 +17,7 @@ from adc.backends.python import helpers
 from adc.ir.builder import cursor
 from adc.ir.copier import Copier
 from adc.ir.nodes import Atom, Block, Const, Op, Primitive, Var, is_const
+from adc.ir.types import Type
 from adc.primitives.arithmetic import (
     EQ,
     LT,
@@ -68,6 +69,11 @@ def _without_padding(of: Primitive, padded: Atom, axes: tuple[int, ...]) -> Atom
     return _without_padding(of, a, axes) or EXTREME_FROM(a, neutral, of=of, axes=axes)
 
 
+@functools.cache
+def one(like: Type) -> Const:
+    return Const(1, like.element)
+
+
 def _is_moderate(atom: Atom) -> bool:
     return isinstance(atom, Const) and atom.type.is_scalar and 1 / _MODERATE < abs(atom.value) < _MODERATE
 
@@ -95,10 +101,10 @@ def _compared(slope: Atom) -> tuple[Atom, ...] | None:
 class Algebra(Copier):
     def __init__(self, block: Block):
         super().__init__()
-        blocks = [block, *[inner for op in block.walk() for inner in op.blocks]]
+        self.blocks = [block, *[inner for op in block.walk() for inner in op.blocks]]
         self.uses = Counter(atom for op in block.walk() for atom in op.args)
-        self.uses.update(atom for each in blocks for atom in each.results)
-        self.users: Counter[Atom] = Counter()  # of the new values
+        self.uses.update(atom for each in self.blocks for atom in each.results)
+        self.users: dict[Atom, int] = defaultdict(int)  # of the new values
 
     def bind(self, olds: Sequence[Var], news: Sequence[Atom]) -> None:
         super().bind(olds, news)
@@ -107,7 +113,10 @@ class Algebra(Copier):
 
     def operation(self, op: Op) -> Sequence[Atom]:
         results = super().operation(op)
-        self.users.subtract(set(results) & set(self.read(op.args)))  # it has turned out to be the identity
+        args = self.read(op.args)
+        for result in set(results):
+            if result in args:  # it has turned out to be the identity
+                self.users[result] -= 1
         return results
 
     def parts(self, atom: Atom, prim: object, uses: int = 1) -> tuple[Atom, ...] | None:
@@ -124,7 +133,7 @@ class Algebra(Copier):
         for factor, rest in (factors, factors[::-1]) if factors else ():
             if _is_moderate(factor) or factor.type.is_scalar and rest.type.ndim:
                 return factor, rest
-        return Const(1, atom.type.element), atom
+        return one(atom.type), atom
 
     def scale(self, a: Atom, b: Atom) -> Atom:
         """Scalars are gathered outside, and a mask chooses."""
@@ -136,9 +145,9 @@ class Algebra(Copier):
                 return self.outside(lambda bar: WHERE_ABOVE(bar, *sides[::-1]), other)  # noqa: B023
         (p, x), (q, y) = self.factored(a), self.factored(b)
         if isinstance(a, Const) and _is_moderate(a):
-            p, x = a, Const(1, a.type)
+            p, x = a, one(a.type)
         if isinstance(b, Const) and _is_moderate(b):
-            q, y = b, Const(1, b.type)
+            q, y = b, one(b.type)
         if x.type.ndim and y.type.ndim:  # a scalar stays with the smaller array
             gathers = x.shape == y.shape and (_is_moderate(p) or _is_moderate(q))
             return SCALE(SCALE(p, q), SCALE(x, y)) if gathers else SCALE(a, b)
@@ -146,12 +155,12 @@ class Algebra(Copier):
             (p, scalar), (q, array) = sorted([(p, x), (q, y)], key=lambda pair: pair[1].type.ndim)
             gathers = _is_moderate(q) or is_const(scalar, 1)
             return SCALE(self.scale(SCALE(p, scalar), q), array) if gathers else SCALE(a, b)
-        return SCALE(SCALE(p, q), SCALE(x, y))
+        return SCALE(a, b) if (x, y) == (a, b) else SCALE(SCALE(p, q), SCALE(x, y))
 
     def merged(self, a: Atom, b: Atom, uses: int = 1) -> Atom | None:
         """The sum of two terms as one, if they have a factor in common."""
         (p, x), (q, y) = self.factored(a, uses), self.factored(b, uses)
-        if isinstance(p, Const) and isinstance(q, Const) and p != -q and _same_product(x, y):
+        if isinstance(p, Const) and isinstance(q, Const) and p.value != -q.value and _same_product(x, y):
             return self.scale(p + q, x if operands_of(x, SCALE) else y)
         if _same_product(a, b):
             factor, rest = (p, x) if operands_of(a, SCALE) else (q, y)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from adc.backends.python import helpers
-from adc.backends.python.algebra import Algebra
+from adc.backends.python.algebra import Algebra, one
 from adc.ir.builder import emit
-from adc.ir.nodes import Atom, Block, Const, Op, Primitive, Var
+from adc.ir.nodes import Atom, Block, Op, Primitive, Var
 from adc.primitives.arithmetic import (
     CAST,
     NE,
@@ -88,9 +88,7 @@ class Broadcasts(Algebra):
         return BROADCAST(result, *broadcast_shape(*[arg.shape for arg in args]))
 
     def widened(self, atom: Atom) -> tuple[Atom, Lengths]:
-        factor, rest = (
-            (Const(1, atom.type.element), atom) if atom in self.unsummed else self.factored(atom, 2)
-        )
+        factor, rest = (one(atom.type), atom) if atom in self.unsummed else self.factored(atom, 2)
         if rest not in self.unsummed:
             return atom, {}
         wide, lengths = self.unsummed[rest]

@@ -48,8 +48,7 @@ def _scalar_test(op: Op) -> Atom | Op:
 class Decisions(Broadcasts):
     def __init__(self, block: Block):
         super().__init__(block)
-        blocks = [block, *[inner for op in block.walk() for inner in op.blocks]]
-        runs = (list(run) for each in blocks for _, run in itertools.groupby(each.ops, _scalar_test))
+        runs = (list(run) for each in self.blocks for _, run in itertools.groupby(each.ops, _scalar_test))
         self.runs = {run[0]: run for run in runs if len(run) > 1}  # of adjacent branches on one test
         self.joined: dict[Op, list[Atom]] = {}  # the results of each branch of a run
 

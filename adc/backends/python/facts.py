@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterator
 
 from adc.backends.python.broadcasts import UNBROADCAST
 from adc.backends.python.domains import implicit_checks, meeting_extents
+from adc.backends.python.replays import tapes_of
 from adc.backends.python.syntax import Memory
 from adc.ir import integers
 from adc.ir.code import Named
@@ -88,7 +90,7 @@ class Facts:
             if op.prim.name.endswith("_overflows")
         }
         self.memory = self._memories(block)
-        self.sparse_lists = self._sparse_lists()
+        self.tapes = tapes_of(block)
         self.numpy_ints = self._numpy_ints()
         self.unwrapped: dict[Op, dict[int, Atom]] = defaultdict(dict)  # Python indices to use as they are
         self.checking: set[Op] = set()  # operations whose own IndexError replaces a `wrap_index`
@@ -137,7 +139,8 @@ class Facts:
                 memory.update(dict.fromkeys(members, Memory(private)))
         return memory
 
-    def _sparse_lists(self) -> set[Atom]:
+    @functools.cached_property
+    def sparse_lists(self) -> set[Atom]:
         """The lists that may hold an element that was never written."""
         edges, sources = self._flow(), []
         for op in self.ops:

@@ -1,77 +1,17 @@
-"""The short way to write what takes several operations, or source that was pieced together."""
+"""The short way to write what takes several operations."""
 
 from __future__ import annotations
 
-import ast
 import math
-from collections.abc import Sequence
-from keyword import iskeyword
 from typing import NamedTuple
 
 import numpy as np
 
 from adc.backends.python import domains
-from adc.backends.python.syntax import Expr, Template, Term, fill, parse
-from adc.ir.code import Code
 from adc.ir.nodes import ZERO, Atom, Const, Op, Var, is_const
 from adc.ir.types import FLOAT, INT
 from adc.primitives import arithmetic, arrays, reductions
 from adc.primitives.arithmetic import operands_of
-
-_OPPOSITE: dict[type, type[ast.cmpop]] = {
-    ast.Eq: ast.NotEq,
-    ast.NotEq: ast.Eq,
-    ast.Is: ast.IsNot,
-    ast.IsNot: ast.Is,
-    ast.In: ast.NotIn,
-    ast.NotIn: ast.In,
-}
-
-
-class Idioms(ast.NodeTransformer):
-    """Tidies source that was pieced together, where the result is plainly the same."""
-
-    def visit_If(self, node: ast.If) -> ast.AST:
-        match node.test:
-            case ast.UnaryOp(ast.Not(), ast.UnaryOp(ast.Not(), test)):
-                node.test = test
-            case ast.UnaryOp(ast.Not(), ast.Compare(left, [relation], right)) if type(relation) in _OPPOSITE:
-                node.test = ast.Compare(left, [_OPPOSITE[type(relation)]()], right)
-        return self.generic_visit(node)
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        node.keywords = [each for keyword in node.keywords for each in _spelled_out(keyword)]
-        match node:
-            case ast.Call(ast.Attribute(ast.Constant(str(text)), "format"), args, []):
-                pieces = text.split("{}")
-                simple = not any(isinstance(n, ast.Constant | ast.Starred) for a in args for n in ast.walk(a))
-                if args and simple and len(pieces) == len(args) + 1 and not {"{", "}"} & set("".join(pieces)):
-                    parts: list[ast.expr] = [ast.Constant(pieces[0])]
-                    for arg, piece in zip(args, pieces[1:]):
-                        parts += [ast.FormattedValue(arg, -1, None), ast.Constant(piece)]
-                    return ast.JoinedStr(parts)
-        return self.generic_visit(node)
-
-
-def _spelled_out(keyword: ast.keyword) -> list[ast.keyword]:
-    """`**{"axis": 0}` as `axis=0`."""
-    if keyword.arg is not None or not isinstance(keyword.value, ast.Dict):
-        return [keyword]
-    names = [key.value if isinstance(key, ast.Constant) else None for key in keyword.value.keys]
-    if all(
-        isinstance(name, str) and name.isascii() and name.isidentifier() and not iskeyword(name)
-        for name in names
-    ):
-        return [ast.keyword(str(name), value) for name, value in zip(names, keyword.value.values)]
-    return [keyword]
-
-
-def code_term(code: Code, operands: Sequence[Expr], first_item: bool = False) -> Term:
-    text, args = fill(code, operands)
-    node = parse(f"({text})")
-    if first_item:
-        node = node.elts[0] if isinstance(node, ast.Tuple) else parse(f"({text})[0]")
-    return Term(Template(Idioms().visit(node)), tuple(args))
 
 
 class Idiom(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from adc.backends.python.syntax import Function, Kind, Local, Memory, Stmt, walk
 
@@ -11,7 +11,8 @@ from adc.backends.python.syntax import Function, Kind, Local, Memory, Stmt, walk
 class Liveness:
     """Sets of variables are the bits of an int, which keeps very long functions cheap."""
 
-    def __init__(self, function: Function):
+    def __init__(self, function: Function, tracked: Collection[Local] | None):
+        self._tracked = tracked
         self.numbers: dict[Local, int] = {}
         self.conflicts: dict[Local, int] = defaultdict(int)  # what is live where each variable is assigned
         self.unused: set[tuple[Stmt, Local]] = set()
@@ -25,21 +26,24 @@ class Liveness:
             for target in stmt.targets:
                 if target.memory:
                     self._sharers[target.memory] |= self.bits([target])
-        self.changed = False
+        self._drops = 0
+        self.is_stale = False  # dead code has gone from a loop, whose head may now need less
         self._define(function.params, self._visit(function.body, 0, 0, 0))
 
     def bits(self, variables: Iterable[Local]) -> int:
-        mask = 0
+        mask, numbers = 0, self.numbers
         for local in variables:
-            mask |= 1 << self.numbers.setdefault(local, len(self.numbers))
+            mask |= 1 << numbers.setdefault(local, len(numbers))
         return mask
 
     def _define(self, targets: Sequence[Local], live: int) -> int:
         """Record an assignment, given what is live after it. Gives what is live across it."""
         written = self.bits(targets)
+        live |= written
         for target in targets:
-            self.conflicts[target] |= (live | written) ^ self.bits([target])
-        return live & ~written
+            if self._tracked is None or target in self._tracked:
+                self.conflicts[target] |= live ^ 1 << self.numbers[target]
+        return live ^ written
 
     def _reads_on_entry(self, stmt: Stmt) -> int:
         """What a loop's or a function's body may read before assigning it."""
@@ -65,19 +69,21 @@ class Liveness:
         kept = []
         for stmt in reversed(body):
             live |= pinned
-            if self._drop_dead(stmt, live):
-                self.changed = True
-                continue
+            drops = self._drops
             if stmt.kind is Kind.IF:
                 then, orelse = (self._visit(inner, live, after_loop, pinned) for inner in stmt.bodies)
                 live = then | orelse
-            elif stmt.kind in (Kind.FOR, Kind.WHILE):
+            if self._drop_dead(stmt, live):
+                self._drops += 1
+                continue
+            if stmt.kind in (Kind.FOR, Kind.WHILE):
                 head = (
                     live
                     | self._reads_on_entry(stmt)
                     | self.bits(stmt.reads if stmt.kind is Kind.WHILE else ())
                 )
                 entry = self._visit(stmt.bodies[0], head, live, pinned)
+                self.is_stale |= self._drops > drops
                 self._note_unused(stmt, entry)
                 live = self._define(stmt.targets, head | entry)
                 for index in stmt.targets:
@@ -85,12 +91,13 @@ class Liveness:
             elif stmt.kind is Kind.DEF:
                 captured = self._reads_on_entry(stmt) | self.bits(stmt.targets[:1]) | pinned
                 self._define(stmt.targets[1:], self._visit(stmt.bodies[0], 0, 0, captured))
+                self.is_stale |= self._drops > drops
                 live = self._define(stmt.targets[:1], live | captured)
             elif stmt.kind is Kind.TRY:
                 live = self._visit(stmt.bodies[0], self._visit(stmt.bodies[1], live, 0, pinned), 0, live)
             elif stmt.kind in (Kind.BREAK, Kind.EXIT):
                 live = after_loop if stmt.kind is Kind.BREAK else 0
-            else:
+            elif stmt.kind is not Kind.IF:
                 self._note_unused(stmt, live)
                 live = self._define(stmt.targets, live)
                 for operand in stmt.reusable:
@@ -102,7 +109,8 @@ class Liveness:
         return live | pinned
 
     def _note_unused(self, stmt: Stmt, live: int) -> None:
-        self.unused.update((stmt, target) for target in stmt.targets if not live & self.bits([target]))
+        if self._tracked is None:
+            self.unused.update((stmt, target) for target in stmt.targets if not live & self.bits([target]))
 
     def _drop_dead(self, stmt: Stmt, live: int) -> bool:
         """Drop the dead parts of a statement, and say whether all of it is dead."""
@@ -110,19 +118,18 @@ class Liveness:
             pairs = [
                 (t, v) for t, v in zip(stmt.targets, stmt.values) if t is not v and live & self.bits([t])
             ]
-            self.changed |= len(pairs) < len(stmt.targets)
+            self._drops += len(pairs) < len(stmt.targets)
             stmt.targets, stmt.values = [t for t, _ in pairs], [v for _, v in pairs]
             return not pairs
-        if stmt.effect or stmt.checks:
-            return False
         if stmt.kind is Kind.IF:
-            return not any(stmt.bodies)
-        return stmt.kind is Kind.ASSIGN and not live & self.bits(stmt.targets)
+            is_idle = not any(stmt.bodies)
+        else:
+            is_idle = stmt.kind is Kind.ASSIGN and not live & self.bits(stmt.targets)
+        return is_idle and not stmt.effect and not stmt.checks
 
 
-def analyse(function: Function) -> Liveness:
-    """Removes dead code until none is left."""
-    while True:
-        liveness = Liveness(function)
-        if not liveness.changed:
-            return liveness
+def analyse(function: Function, tracked: Collection[Local] | None = None) -> Liveness:
+    """Removes dead code until none is left. With `tracked`, it finds only their conflicts."""
+    while (liveness := Liveness(function, tracked)).is_stale:
+        pass
+    return liveness

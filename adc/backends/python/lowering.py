@@ -9,9 +9,9 @@ from typing import TypeVar
 from adc.backends.python.domains import unpacked_count
 from adc.backends.python.facts import IDENTITIES, Facts
 from adc.backends.python.hints import hint_for
-from adc.backends.python.idioms import code_term
-from adc.backends.python.replays import tapes_of, whole_tape_reads
+from adc.backends.python.replays import whole_tape_reads
 from adc.backends.python.rewrites import negate, rewrite
+from adc.backends.python.snippets import code_term
 from adc.backends.python.spelling import Care, Speller
 from adc.backends.python.syntax import (
     ALWAYS,
@@ -84,7 +84,7 @@ class Lowering:
         self.values: dict[Atom | Block, Expr] = {}
         self.parts: list[Function] = []  # regions that are nested too deeply to stay where they are
         self.settled: list[Expr] = []  # results that the caller has to test for NaN
-        self.tapes = tapes_of(facts.blocks[0])
+        self.tapes = facts.tapes
         self.tape_variables: dict[Op, Local] = {}  # by the operation that writes each
         self.free: set[Atom] = set()  # values that are written out wherever they are used
         self.done = {*facts.replaced, *speller.unwritten}  # operations that need no statement of their own
@@ -259,10 +259,11 @@ class Lowering:
     def loop(self, op: Op) -> list[Stmt]:
         block, step = op.blocks[0], op.attrs["step"]
         start, stop, *inits = op.args
-        index = self.declare(block.params[0], _INDEX_NAMES[min(self.loops, len(_INDEX_NAMES) - 1)])
+        usual = _INDEX_NAMES[min(self.loops, len(_INDEX_NAMES) - 1)]
+        index = self.declare(block.params[0], usual)
         index.is_index = True
         if index.hint == "at":  # a position on the tapes has lent its name
-            index.hint = _INDEX_NAMES[min(self.loops, len(_INDEX_NAMES) - 1)]
+            index.hint = usual
         carried = list(map(self.declare, block.params[1:]))
         for local, out in zip(carried, op.outs):
             local.carried = True
@@ -344,7 +345,7 @@ class Lowering:
         inner = {target for stmt in walk(body) for target in stmt.targets}
         free = list(dict.fromkeys(local for stmt in walk(body) for local in stmt.reads if local not in inner))
         own = {local: replace(local, fixed=False) for local in free}
-        rename_variables(body, lambda local: own.get(local, local))
+        rename_variables(body, own)
         for stmt in walk(body):
             stmt.reusable = ()  # the caller may still need the arrays that it lent
         self.parts.append(Function(Global(None, "_nested"), list(own.values()), body))

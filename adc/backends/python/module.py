@@ -5,7 +5,6 @@ Code that is only run has none, and falls back on a careful variant if it meets 
 
 from __future__ import annotations
 
-import ast
 import functools
 import gc
 import hashlib
@@ -21,7 +20,6 @@ from adc.backends.interface import Interface
 from adc.backends.python import jumps, liveness, naming, structure
 from adc.backends.python.facts import Facts
 from adc.backends.python.folding import fold
-from adc.backends.python.idioms import Idioms
 from adc.backends.python.intervals import ANYTHING, Range
 from adc.backends.python.lowering import Lowering, any_nan, call
 from adc.backends.python.namespace import Namespace
@@ -29,6 +27,7 @@ from adc.backends.python.prepare import prepare
 from adc.backends.python.printer import Printer, docstring
 from adc.backends.python.ranges import Ranges
 from adc.backends.python.rewrites import negate
+from adc.backends.python.snippets import code_statement
 from adc.backends.python.spelling import Care, Speller
 from adc.backends.python.syntax import (
     Expr,
@@ -37,14 +36,8 @@ from adc.backends.python.syntax import (
     Kind,
     Local,
     Stmt,
-    Template,
     Term,
-    assign,
-    fill,
-    hole,
-    hole_number,
     leave,
-    parse,
     terminates,
     walk,
     when,
@@ -136,10 +129,9 @@ def _names_in(expr: Expr) -> set[str]:
 
 def _polish(function: Function) -> liveness.Liveness:
     jumps.thread_jumps(function.body)
-    naming.coalesce(function, liveness.analyse(function))
-    liveness.analyse(function)
+    naming.coalesce(function)
     fold(function)
-    naming.coalesce(function, liveness.analyse(function))  # folding shortens some lifetimes
+    naming.coalesce(function)  # folding shortens some lifetimes
     structure.tidy(function.body)
     return liveness.analyse(function)
 
@@ -158,13 +150,14 @@ class _Assembly:
         given: dict[Atom, Range] = {
             block.params[k]: saved._replace(python=True, numpy=True) for k in interface.captured
         }
-        self.ranges = Ranges(block, set(self.facts.implicit.values()), given)
-        self.captured: list[Global] = []
-        names = {interface.name, *interface.parameters, *[each.hint for each in self.constants.values()]}
-        for param in [block.params[k] for k in interface.captured]:
-            hints = naming.numbered(naming.identifier(param.name or "saved"))
-            names.add(name := next(hint for hint in hints if hint not in names))
-            self.captured.append(self.constants.setdefault(param, Global(None, name, param.type)))
+        self.ranges = Ranges(self.facts, given)
+        names = naming.Names(
+            [interface.name, *interface.parameters, *[c.hint for c in self.constants.values()]]
+        )
+        self.captured = [
+            self.constants.setdefault(param, Global(None, names.fresh(param.name or "saved"), param.type))
+            for param in map(block.params.__getitem__, interface.captured)
+        ]
         self.lives: list[liveness.Liveness] = []
         self.arguments = {
             name: Local(hint=name, meaningful=True, fixed=True) for name in interface.parameters
@@ -290,30 +283,4 @@ class _Assembly:
         return [rerun, *self.statements(self.interface.epilogue, [*self.locals, *params, *results])]
 
     def statements(self, lines: Sequence[Code], operands: Sequence[Expr]) -> list[Stmt]:
-        return [self.statement(line, operands) for line in lines]
-
-    def statement(self, line: Code, operands: Sequence[Expr]) -> Stmt:
-        text, args = fill(line, operands)
-        node = Idioms().visit(parse(text))
-        for name in ast.walk(node):
-            if isinstance(name, ast.Name) and name.id in self.arguments:
-                args.append(self.arguments[name.id])
-                name.id = hole(len(args) - 1)
-
-        def variables(nodes: Sequence[ast.AST]) -> list[Local]:
-            filled = [args[k] for each in nodes if (k := hole_number(each)) is not None]
-            return [each for each in filled if isinstance(each, Local)]
-
-        if isinstance(node, ast.Return):
-            return Stmt(Kind.EXIT, [], [Term(Template(node), tuple(args))], effect=True)
-        if isinstance(node, ast.Assign) and len(node.targets) == 1:
-            (left,) = node.targets
-            places = left.elts if isinstance(left, ast.Tuple) and len(left.elts) > 1 else [left]
-            if len(targets := variables(places)) == len(places):
-                if len(targets) == 1 and (source := variables([node.value])):
-                    return assign(targets[0], source[0])
-                return Stmt(Kind.ASSIGN, targets, [Term(Template(node.value), tuple(args))], effect=True)
-        stored = variables(
-            [n for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
-        )
-        return Stmt(Kind.DO, stored, [Term(Template(node), tuple(args))], effect=True, barrier=True)
+        return [code_statement(line, operands, self.arguments) for line in lines]

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from adc.backends.python.naming import MODULES, RESERVED, identifier, numbered
+from adc.backends.python.naming import MODULES, Names
 from adc.backends.python.syntax import Global
 from adc.errors import CompileError
 
@@ -75,7 +75,7 @@ class Namespace:
         self.standalone = standalone
         self.host = host  # the module whose text the code joins, if any
         self.shadowed = shadowed  # names that the user's signature or function hides
-        self.taken = {*taken, *shadowed}
+        self._unused = Names({*taken, *shadowed})
         self.objects: dict[str, Any] = {}
         self.imports: set[tuple[str, str, str]] = set()
         self.constants: list[str] = []
@@ -86,12 +86,8 @@ class Namespace:
         """The name for a key, and whether it is new."""
         if key in self._names:
             return self._names[key], False
-        name = next(
-            name for name in numbered(identifier(hint)) if name not in self.taken and name not in RESERVED
-        )
-        self.taken.add(name)
-        self._names[key] = name
-        return name, True
+        self._names[key] = self._unused.fresh(hint)
+        return self._names[key], True
 
     def bind(self, symbol: Global, name: str) -> None:
         self._names[symbol] = name

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import builtins
+import itertools
 import keyword
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from adc.backends.python.liveness import Liveness
+from adc.backends.python.liveness import Liveness, analyse
 from adc.backends.python.syntax import Function, Kind, Local, Stmt, all_bodies, rename_variables, walk
 
 MODULES = ("math", "np", "scipy")
@@ -30,10 +31,21 @@ def identifier(hint: str) -> str:
 
 
 def numbered(name: str) -> Iterator[str]:
-    number = 1
-    while True:
-        yield name if number == 1 else f"{name.rstrip('_')}_{number}"
-        number += 1
+    yield name
+    yield from (f"{name.rstrip('_')}_{number}" for number in itertools.count(2))
+
+
+class Names:
+    """Hands out names that are not `taken`, each once."""
+
+    def __init__(self, taken: Iterable[str]):
+        self.taken = set(taken)
+        self._candidates: dict[str, Iterator[str]] = {}
+
+    def fresh(self, hint: str) -> str:
+        candidates = self._candidates.setdefault(hint, numbered(identifier(hint)))
+        self.taken.add(name := next(name for name in candidates if name not in self.taken))
+        return name
 
 
 @dataclass
@@ -61,8 +73,10 @@ def _claim(local: Local) -> tuple[bool, ...]:
     return local.fixed, local.meaningful, bool(local.hint)
 
 
-def coalesce(function: Function, liveness: Liveness) -> None:
-    """Use one variable for both sides of a move, wherever their lifetimes allow."""
+def coalesce(function: Function) -> None:
+    """Drop dead code, and use one variable for both sides of a move wherever their lifetimes allow."""
+    moves = [stmt for stmt in walk(function.body) if stmt.kind is Kind.MOVE]
+    liveness = analyse(function, {local for move in moves for local in (*move.targets, *move.reads)})
     merged: dict[Local, Local] = {}
     groups: dict[Local, _Group] = {}
 
@@ -78,7 +92,7 @@ def coalesce(function: Function, liveness: Liveness) -> None:
         return groups.get(local) or groups.setdefault(local, _Group.of(local, liveness))
 
     # The moves at the end of a loop's body matter more than the ones before the loop.
-    for stmt in reversed([stmt for stmt in walk(function.body) if stmt.kind is Kind.MOVE]):
+    for stmt in reversed(moves):
         for target, source in zip(stmt.targets, stmt.values):
             if not isinstance(source, Local) or (kept := find(target)) is (dropped := find(source)):
                 continue
@@ -87,7 +101,7 @@ def coalesce(function: Function, liveness: Liveness) -> None:
             if not dropped.fixed and group(kept).take(group(dropped)):
                 merged[dropped] = kept
                 kept.memory = kept.memory or dropped.memory
-    rename_variables(function.body, find)
+    rename_variables(function.body, {local: find(local) for local in list(merged)})
     function.params = list(map(find, function.params))
     for body in all_bodies(function.body):
         body[:] = [

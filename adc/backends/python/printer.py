@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import os
 import re
 from collections import deque
@@ -31,6 +32,7 @@ from adc.ir.types import INT
 
 _INDENT = "    "
 _COMMUTATIVE = ("add", "plus", "mul", "scale")
+_literal = functools.lru_cache(maxsize=1024)(parse)
 _CHAIN_RULE = ("scale", "plus", "times", "times3", "array_times", "array_over", "matrix_times")
 
 
@@ -53,7 +55,8 @@ def _f_string(quoted: str, values: list[str]) -> ast.Name | None:
     if not values or not simple or fields not in ([""] * len(values), list(map(str, range(len(values))))):
         return None
     remaining = iter(values)
-    return ast.Name("f" + re.sub(r"\{\d*", lambda _: "{" + next(remaining), quoted))
+    text = re.sub(r"\{(\d+)\}", r"\1", re.sub(r"\{\d*", lambda _: "{" + next(remaining), quoted))
+    return ast.Name("f" * ("{" in text) + text)
 
 
 def _simplified(node: ast.AST) -> ast.AST:
@@ -72,10 +75,10 @@ def _simplified(node: ast.AST) -> ast.AST:
         case ast.Call(ast.Name("int" | "float" as outer), [ast.Call(ast.Name(inner)) as converted], []):
             if inner == outer:
                 return converted
-        case ast.Call(ast.Name("str.format"), [ast.Name(quoted), *values], []) if quoted[0] == '"':
+        case ast.Call(ast.Name("str.format"), [ast.Name(quoted), *values], []) | ast.Call(
+            ast.Attribute(ast.Name(quoted), "format"), values, []
+        ) if quoted[0] == '"':
             return _f_string(quoted, list(map(ast.unparse, values))) or node
-        case ast.FormattedValue(ast.Constant(int(number)), -1, None):
-            return ast.Constant(str(number))
     return node
 
 
@@ -120,12 +123,12 @@ class Printer:
         if isinstance(expr, Global):
             return ast.Name(self.namespace.name_of(expr))
         if isinstance(expr, Literal):
-            return parse(self.namespace.scalar(expr.value, expr.type.dtype))
+            return _literal(self.namespace.scalar(expr.value, expr.type.dtype))
         return self.filled(expr.template.node, expr.args)
 
-    def filled(self, node: Any, args: Sequence[Expr], in_string: bool = False) -> Any:
+    def filled(self, node: Any, args: Sequence[Expr]) -> Any:
         if isinstance(node, list):
-            return [self.filled(each, args, in_string) for each in node]
+            return [self.filled(each, args) for each in node]
         if not isinstance(node, ast.AST) or not node._fields:
             return node
         if isinstance(node, ast.Name):
@@ -135,16 +138,10 @@ class Printer:
             return ast.Name(self.namespace.standard(f"scipy.{node.attr}"))
         if isinstance(node, ast.Constant):
             text = repr(node.value)
-            plain = isinstance(node.value, str) and not in_string and not {"'", '"'} & set(node.value)
+            plain = isinstance(node.value, str) and not {"'", '"'} & set(node.value)
             return ast.Name(f'"{text[1:-1]}"') if plain else node
-        nested, in_string = in_string, in_string or isinstance(node, ast.JoinedStr)
-        new = type(node)(
-            **{name: self.filled(value, args, in_string) for name, value in ast.iter_fields(node)}
-        )
-        if isinstance(new, ast.JoinedStr) and not nested:
-            text = ast.unparse(new)
-            return ast.Name(text.replace("'", '"')) if text.count("'") == 2 and '"' not in text else new
-        return _simplified(ast.copy_location(new, node))
+        new = type(node)(**{name: self.filled(value, args) for name, value in ast.iter_fields(node)})
+        return _simplified(ast.copy_location(new, node) if isinstance(node, ast.stmt) else new)
 
     def source(self, expr: Expr) -> str:
         node = self.node(expr)

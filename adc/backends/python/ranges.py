@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from typing import Any
 
 from adc.backends.python import domains
+from adc.backends.python.facts import Facts
 from adc.backends.python.intervals import (
     ANYTHING,
     EMPTY,
@@ -26,19 +28,33 @@ from adc.backends.python.intervals import (
 from adc.backends.python.replays import replays
 from adc.ir.control import IF, LOOP, REC
 from adc.ir.flow import handovers, is_control
-from adc.ir.nodes import Atom, Block, Const, Op, Primitive, Var, is_const
+from adc.ir.nodes import Atom, Block, Const, Op, Var, is_const
 from adc.ir.types import BOOL, FLOAT
 from adc.primitives.arithmetic import ABS, AND, CAST, EQ, LE, LT, MUL, NE, NOT, OR, SELECT, operands_of
 from adc.primitives.checks import CHECK, HOST
 
 
 class _Scope:
-    """What the checks and branches around a point have established."""
+    """What the checks and branches around a point have established: ranges of atoms, and safe calls."""
 
     def __init__(self, outer: _Scope | None = None):
-        self.bounds: dict[Atom, tuple[float, float]] = dict(outer.bounds) if outer else {}
-        self.nonzero: set[Atom] = set(outer.nonzero) if outer else set()
-        self.calls: set[tuple[Primitive, Atom]] = set(outer.calls) if outer else set()
+        self._outer, self._opened = outer, len(outer._notes) if outer else 0
+        self._notes: list[Any] = []
+        self._latest: dict[Any, int] = {}
+
+    def note(self, key: Any, fact: Any = True) -> None:
+        self._latest[key] = len(self._notes)
+        self._notes.append(fact)
+
+    def recall(self, key: Any) -> Any:
+        """What an outer scope has noted since this one was opened does not hold here."""
+        scope: _Scope | None = self
+        count = len(self._notes)
+        while scope:
+            if (position := scope._latest.get(key, count)) < count:
+                return scope._notes[position]
+            scope, count = scope._outer, scope._opened
+        return None
 
     def learn(self, test: Atom, truth: bool) -> _Scope:
         op = test.op if isinstance(test, Var) and test.type.element == BOOL else None
@@ -46,7 +62,9 @@ class _Scope:
             for part in op.args:
                 self.learn(part, truth != (op.prim is NOT))
         elif op and op.prim in (EQ, NE) and truth == (op.prim is NE):
-            self.nonzero.update(a for a, b in (op.args, op.args[::-1]) if is_const(b, 0))
+            for a, b in (op.args, op.args[::-1]):
+                if is_const(b, 0):
+                    self.bound(a, -INF, INF, nonzero=True)
         elif op and op.prim in (LT, LE):
             small, large = op.args if truth else op.args[::-1]
             strict = (op.prim is LT) == truth
@@ -56,32 +74,31 @@ class _Scope:
                 self.bound(small, -INF, math.nextafter(large.value, -INF) if strict else large.value)
         return self
 
-    def bound(self, atom: Atom, low: float, high: float) -> None:
-        if low <= high:  # not so for a comparison with NaN
-            old = self.bounds.get(atom, (-INF, INF))
-            self.bounds[atom] = max(low, old[0]), min(high, old[1])
-            if inner := operands_of(atom, ABS):
-                self.bound(inner[0], -high, high)
-                self.nonzero.update(inner * (low > 0))
-            factors = operands_of(atom, MUL) or ()
-            for constant, other in zip(factors, factors[::-1]):
-                if (
-                    low > 0
-                    and isinstance(constant, Const)
-                    and constant.type == FLOAT
-                    and 0 < constant.value < INF
-                ):
-                    self.bound(other, math.ulp(0), INF)
+    def bound(self, atom: Atom, low: float, high: float, nonzero: bool = False) -> None:
+        if not low <= high:  # a comparison with NaN
+            return
+        old_low, old_high, was_nonzero = self.recall(atom) or (-INF, INF, False)
+        self.note(atom, (max(low, old_low), min(high, old_high), nonzero or was_nonzero))
+        if inner := operands_of(atom, ABS):
+            self.bound(inner[0], -high, high, nonzero or low > 0)
+        factors = low > 0 and operands_of(atom, MUL) or ()
+        for constant, other in zip(factors, factors[::-1]):
+            if isinstance(constant, Const) and constant.type == FLOAT and 0 < constant.value < INF:
+                self.bound(other, math.ulp(0), INF)
 
     def narrowed(self, atom: Atom, known: Range) -> Range:
-        known = known.within(*self.bounds[atom]) if atom in self.bounds else known
-        return known._replace(zero=Zero.NEVER) if atom in self.nonzero else known
+        if isinstance(atom, Const) or not (fact := self.recall(atom)):
+            return known
+        low, high, nonzero = fact
+        return known.within(low, high)._replace(zero=Zero.NEVER) if nonzero else known.within(low, high)
 
 
 class Ranges:
-    def __init__(self, block: Block, checked: Collection[Op], given: Mapping[Atom, Range]):
-        """`checked` operations raise in place of a check. Parameters not `given` are arguments."""
-        self._checked, self._replays = checked, replays(block)
+    def __init__(self, facts: Facts, given: Mapping[Atom, Range]):
+        """Parameters that are not `given` are arguments."""
+        block = facts.blocks[0]
+        self._raisers, self._replays = set(facts.implicit.values()), replays(block, facts.tapes)
+        self._inputs: dict[Op, tuple[list[Range], bool]] = {}  # from which each result was last worked out
         self._at_end: dict[Block | None, _Scope] = {}
         self._ranges: dict[Atom, Range] = {
             param: given.get(param) or Range(python=param.type.is_scalar, numpy=not param.type.is_scalar)
@@ -106,7 +123,9 @@ class Ranges:
         for op in block.ops:
             if op.prim is CHECK:
                 (self.idle.add if self._is_false(op.args[0], scope) else self.idle.discard)(op)
-                scope.learn(op.args[0], False).calls.update(domains.calls_covered(op))
+                scope.learn(op.args[0], False)
+                for call in domains.calls_covered(op):
+                    scope.note(call)
             elif is_control(op):
                 self._control(op, scope)
             elif op.outs and (op.prim.scalar or op.prim is CAST or any(out.type.is_float for out in op.outs)):
@@ -130,11 +149,11 @@ class Ranges:
 
     def _is_checked(self, op: Op, scope: _Scope) -> bool:
         call = domains.call_of(op)
-        if op in self._checked or call in scope.calls:
+        if op in self._raisers or call and scope.recall(call):
             return True
         replay = call and self._replays.get(call[1])
         earlier = replay and self._at_end.get(replay.block)
-        return bool(replay and earlier and (op.prim, replay.original) in earlier.calls)
+        return bool(replay and earlier and earlier.recall((op.prim, replay.original)))
 
     def _control(self, op: Op, scope: _Scope) -> None:
         if op.prim in (LOOP, REC):
@@ -160,16 +179,17 @@ class Ranges:
         if op.prim is SELECT:
             arms = zip(op.args[1:], operands[1:], (True, False))
             operands = [_Scope().learn(op.args[0], truth).narrowed(arm, known) for arm, known, truth in arms]
-        self.operands[op] = operands
         checked = self._is_checked(op, scope)
+        if self._inputs.get(op) == (operands, checked):
+            return
+        self.operands[op], self._inputs[op] = operands, (operands, checked)
         in_domain = checked or op.prim.elementwise and cannot_raise(op, operands)
         (self.in_domain.add if in_domain else self.in_domain.discard)(op)
-        every = joined(operands)
         if op.prim is HOST:
             result = Range(python=True)
         elif name in ("list_zeros", "list_resize"):
             is_empty = name == "list_zeros" and is_const(op.args[0], 0)
-            result = EMPTY if is_empty else every.either(of_constant(0.0))
+            result = EMPTY if is_empty else joined(operands).either(of_constant(0.0))
         elif not operands:
             result = ANYTHING
         elif op.prim is CAST:

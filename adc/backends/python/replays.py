@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from adc.ir import integers
 from adc.ir.control import IF, LOOP
-from adc.ir.flow import handovers, reachable
+from adc.ir.flow import handovers, is_control, reachable
 from adc.ir.nodes import TRUE, ZERO, Atom, Block, Op, Var, is_const
 from adc.primitives.arrays import DIM
 from adc.primitives.lists import LIST_GET, LIST_PUSH, LIST_ZEROS
@@ -33,11 +33,13 @@ def tapes_of(block: Block) -> dict[Atom, Op]:
     edges: dict[Atom, list[Atom]] = defaultdict(list)
     touching: dict[Atom, list[Op]] = defaultdict(list)
     for op in ops:
+        if not is_control(op) and not any(atom.type.is_list for atom in (*op.args, *op.outs)):
+            continue
         pairs = [(op.args[0], op.outs[0])] if op.prim is LIST_PUSH else handovers(op)
         for a, b in (pair for pair in pairs if pair[0].type.is_list):
             edges[a].append(b)
             edges[b].append(a)
-        if not list(handovers(op)) and op.prim not in (LIST_GET, DIM):
+        if not is_control(op) and op.prim not in (LIST_GET, DIM):
             for atom in (*op.args, *op.outs):
                 touching[atom].append(op)
     tapes: dict[Atom, Op] = {}
@@ -54,7 +56,7 @@ def tapes_of(block: Block) -> dict[Atom, Op]:
 def whole_tape_reads(loop: Op, users: Sequence[Op | Block], tapes: dict[Atom, Op]) -> list[Op]:
     """The `users` of a loop's index, if all that they do is to read tapes backwards from end to start."""
     body, (start, stop) = loop.blocks[0], loop.args[:2]
-    reads = [op for op in body.ops if op.prim is LIST_GET and op in users and op.args[1] is body.params[0]]
+    reads = [op for op in body.ops if op.prim is LIST_GET and op.args[1] is body.params[0]]
     if len(reads) != len(users) or loop.attrs["step"] != -1 or not is_const(stop, -1):
         return []
 
@@ -79,9 +81,8 @@ def whole_tape_reads(loop: Op, users: Sequence[Op | Block], tapes: dict[Atom, Op
     return reads if all(is_whole(read.args[0]) for read in reads) else []
 
 
-def replays(block: Block) -> dict[Atom, Replay]:
+def replays(block: Block, tapes: dict[Atom, Op]) -> dict[Atom, Replay]:
     ops, once = list(block.walk()), set[Block | None](_run_once(block))
-    tapes = tapes_of(block)
     found: dict[Atom, Replay] = {}
     computed: dict[Any, Atom] = {}
     for op in ops:

@@ -20,7 +20,6 @@ from adc.ir.types import BOOL, FLOAT, INT, OBJECT
 from adc.primitives import arithmetic, arrays, lists, reductions
 from adc.primitives.arithmetic import operands_of
 
-_SYMBOLS = {"add": "+", "sub": "-", "mul": "*"}
 _NEVER_RAISING = {arithmetic.DIV: helpers.divide, arithmetic.POW: helpers.power}
 
 
@@ -165,10 +164,10 @@ class Speller:
         if not all(a.type.is_scalar and a.type.dtype in PYTHON_DTYPES for a in (*atoms, *op.outs)):
             return None
         if self.facts.wraps(op):
-            return f"np.int64({{0}}) {_SYMBOLS[name]} {{1}}"
+            return f"np.int64({{0}}) {OPERATORS[name]} {{1}}"
         if name.endswith("_overflows"):
             a, b = (f"int({{{k}}})" if atoms[k] in self.facts.numpy_ints else f"{{{k}}}" for k in range(2))
-            return f"not -2**63 <= {a} {_SYMBOLS[name[:3]]} {b} < 2**63"
+            return f"not -2**63 <= {a} {OPERATORS[name[:3]]} {b} < 2**63"
         if name in ("and", "or") and atoms[0].type == BOOL:
             return f"{{0}} {name} {{1}}"
         if prim is arithmetic.POW and atoms[0].type == FLOAT:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from adc.errors import Span
-from adc.ir.code import Code, Named
+from adc.ir.code import Code
 from adc.ir.types import BOOL, OBJECT, Type
 
 _HOLE = re.compile(r"_hole(\d+)_")
@@ -68,6 +68,7 @@ class Template:
         self.node = node
         nodes = list(ast.walk(node))
         self.holes = Counter(k for each in nodes if (k := hole_number(each)) is not None)
+        self.printed = tuple(self.holes.elements())
         self.names = {each.id for each in nodes if isinstance(each, ast.Name) and hole_number(each) is None}
         self.lazy = any(isinstance(each, _LAZY) for each in nodes)  # a hole may go unevaluated
         self.width = len(_HOLE.sub("", ast.unparse(node)))
@@ -105,7 +106,7 @@ class Term:
     def __post_init__(self) -> None:
         self.reads: list[Local] = []
         self.width: int = self.template.width
-        for k in self.template.holes.elements():
+        for k in self.template.printed:
             self.reads += reads(arg := self.args[k])
             self.width += width(arg)
             self.checks |= isinstance(arg, Term) and arg.checks
@@ -120,19 +121,6 @@ def term(spelling: str, *args: Expr, kind: str = "", type: Type = OBJECT) -> Ter
 
 def holes(count: int, start: int = 0, separator: str = ", ") -> str:
     return separator.join(f"{{{k}}}" for k in range(start, start + count))
-
-
-def fill(code: Code, operands: Sequence[Expr]) -> tuple[str, list[Expr]]:
-    """The text of `code`, with holes for its operands and objects, and what goes in them."""
-    args: list[Expr] = []
-    text = ""
-    for part in code.parts:
-        if isinstance(part, str):
-            text += part
-        else:
-            text += hole(len(args))
-            args.append(Global(part.value) if isinstance(part, Named) else operands[part])
-    return text, args
 
 
 def reads(expr: Expr) -> Sequence[Local]:
@@ -194,7 +182,9 @@ class Stmt:
     reusable: Sequence[Local] = ()
 
     @property
-    def reads(self) -> list[Local]:
+    def reads(self) -> Sequence[Local]:
+        if len(self.values) == 1:
+            return reads(self.values[0])
         return [local for value in self.values for local in reads(value)]
 
     @property
@@ -255,8 +245,9 @@ class Function:
     quiet: bool = False  # it runs with NumPy's floating-point warnings off
 
 
-def rename_variables(body: Sequence[Stmt], change: Callable[[Local], Local]) -> None:
+def rename_variables(body: Sequence[Stmt], new: dict[Local, Local]) -> None:
+    change = lambda local: new.get(local, local)
     for stmt in walk(body):
-        stmt.targets = list(map(change, stmt.targets))
-        stmt.values = [substitute(value, change) for value in stmt.values]
-        stmt.reusable = list(map(change, stmt.reusable))
+        stmt.targets, stmt.reusable = list(map(change, stmt.targets)), list(map(change, stmt.reusable))
+        if not new.keys().isdisjoint(stmt.reads):
+            stmt.values = [substitute(value, change) for value in stmt.values]

@@ -22,7 +22,8 @@ def _widest_brackets(line: str) -> list[int]:
             if depth == 0 and token.string in "([{":
                 groups.append([token.start[1]])
             elif (depth, token.string) == (1, ",") or depth == 0 and token.string in ")]}":
-                groups[-1:] = [[*group, token.start[1]] for group in groups[-1:]]
+                for group in groups[-1:]:
+                    group.append(token.start[1])
             depth += token.string in "([{"
     return max(groups, key=lambda group: group[-1] - group[0], default=[])
 
