@@ -21,6 +21,7 @@ from adc.frontend.scopes import Definition
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _STATEMENT = re.compile(r"(?!else|elif|except|finally)[\w@]")
 _DECORATED = re.compile(r"[@)]")
+DELEGATED = ".item"  # each item of a `yield from`
 RECEIVED: dict[str, dict[str, None]] = {}  # by file, the texts that came with functions from other processes
 
 
@@ -30,8 +31,8 @@ class _Delegations(ast.NodeTransformer):
     def visit_Expr(self, node: ast.Expr) -> ast.stmt:
         if not isinstance(node.value, ast.YieldFrom):
             return node
-        each = ast.Expr(ast.Yield(ast.Name(".item", ast.Load())))
-        loop = ast.For(ast.Name(".item", ast.Store()), node.value.value, [each], [])
+        each = ast.Expr(ast.Yield(ast.Name(DELEGATED, ast.Load())))
+        loop = ast.For(ast.Name(DELEGATED, ast.Store()), node.value.value, [each], [])
         return ast.fix_missing_locations(ast.copy_location(loop, node))
 
 

@@ -13,6 +13,7 @@ from adc.errors import Span
 from adc.ir.types import BOOL, INT, Type
 
 PRIMITIVES: dict[str, Primitive] = {}
+SERIALS = itertools.count()  # of variables, in the order in which they are made
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[[Any, Any], Atom]:
@@ -52,7 +53,6 @@ class Var(Atom):
     """
 
     __slots__ = ("name", "op", "block", "varying", "form", "bounds", "serial")
-    _serials = itertools.count()
 
     def __init__(self, type: Type, name: str = "", block: Block | None = None):
         self.type, self.name, self.block = type, name, block
@@ -63,7 +63,7 @@ class Var(Atom):
         # For an int: see `integers`.
         self.form: Any = None
         self.bounds: tuple[tuple[Any, ...], tuple[Any, ...]] = ((), ())
-        self.serial = next(Var._serials)
+        self.serial = next(SERIALS)
 
     def __repr__(self) -> str:
         return f"%{self.name}{self.serial}"

@@ -16,7 +16,7 @@ from adc.ir import verifier
 from adc.ir.control import IF, LOOP, REC, RECUR
 from adc.ir.flow import free_vars, handovers, reachable, uses
 from adc.ir.nodes import Atom, Block, Op, Primitive, Var
-from adc.primitives.arrays import BROADCAST, COPY, DIM, INDEX
+from adc.primitives.arrays import BROADCAST, COPY, DIM, INDEX, SCATTER, SCATTER_ADD, UPDATE
 from adc.primitives.checks import HOST
 from adc.primitives.lists import LIST_GET, LIST_PUSH, LIST_SET
 
@@ -98,9 +98,12 @@ class _Ownership:
     def operation(self, op: Op, used: list[Var], scope: _Scope, ops: list[Op]) -> None:
         args, positions = list(op.args), _consumed_positions(op)
         captured = used[sum(isinstance(arg, Var) for arg in args) :]
+        if _ignores_overlap(op) and self.base_of(args[1]) is self.base_of(args[0]):
+            ops.append(_copy(args[1], Var(args[1].type, "", scope.block)))
+            args[1] = ops[-1].outs[0]
         for k in positions:
             others = [a for j, a in enumerate(op.args) if j > k or j not in positions]
-            # NumPy allows for overlap between a target and its source, so only regions endanger views.
+            # NumPy allows for any other overlap of a target and its source, so only regions endanger views.
             args[k] = self.consume(args[k], [*others, *captured], scope, ops, bool(op.prim.consumes))
         op.args = tuple(args)
         ops.append(op)
@@ -131,6 +134,9 @@ class _Ownership:
         else:
             self.views[base].append(out)
             self.definition[out] = op
+
+    def base_of(self, atom: Atom) -> Atom:
+        return self.base_of(view.args[0]) if (view := self.definition.get(atom)) else atom
 
     def all_views(self, base: Var) -> list[Var]:
         return [each for view in self.views[base] for each in (view, *self.all_views(view))]
@@ -169,6 +175,12 @@ class _Ownership:
             if self.release and var in scope.owned and scope.last_use.get(var, -1) <= scope.position:
                 scope.owned.remove(var)
                 ops.append(Op(self.release, (var,), {}, ()))
+
+
+def _ignores_overlap(op: Op) -> bool:
+    """Whether NumPy may overwrite a source before reading it, as it does in `a[1] = a[:, 2]`."""
+    along_one_axis = op.prim is UPDATE and sum(map(bool, op.attrs["steps"])) == 1
+    return (along_one_axis or op.prim in (SCATTER, SCATTER_ADD)) and bool(op.args[1].type.ndim)
 
 
 def _is_whole(view: Op) -> bool:

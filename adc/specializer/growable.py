@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from adc.ir.control import loop
+from adc.ir.control import branch, loop
 from adc.ir.nodes import FALSE, ONE, ZERO, Atom, Const, Var
 from adc.ir.types import BOOL, INT, OBJECT, Type
-from adc.primitives.arithmetic import CAST, EQ, SELECT
+from adc.primitives.arithmetic import CAST, EQ
 from adc.primitives.arrays import RESHAPE, SHAPED, STACK, UPDATE, row, size
 from adc.primitives.lists import (
     ARRAY_TO_LIST,
@@ -175,29 +175,26 @@ def _blank(layout: Layout) -> list[Atom]:
     return [no_object() if type == OBJECT else zeros(type, (ZERO,) * type.ndim) for type in types_of(layout)]
 
 
+def _by_case(tag: Atom, rows: dict[int, list[Atom]]) -> list[Atom]:
+    """`rows[tag]`, or any row if that case has none."""
+    (_, chosen), *others = rows.items()
+    for case, atoms in others:
+        chosen = branch(EQ(tag, case), lambda: atoms, lambda: chosen)  # noqa: B023
+    return chosen
+
+
 def _encode(m: Machine, value: Value, layout: Layout, blame: Stored) -> list[Atom]:
+    tag, cases = (value.tag, value.options) if type(value) is Choice else (ZERO, (value,))
     if isinstance(layout, Tagged):
-        options = value.options if type(value) is Choice else (value,)
-        places = [
-            next(k for k, o in enumerate(layout.options) if merged(o, layout_of(m, v) or o)) for v in options
-        ]
-        tag = reduce(
-            lambda rest, k: SELECT(EQ(value.tag, k), places[k], rest),
-            range(1, len(places)),
-            Const(places[0], INT),
-        )
-        present = dict(zip(places, options))
-        columns = [
-            _encode(m, present[k], o, blame) if k in present else _blank(o)
-            for k, o in enumerate(layout.options)
-        ]
-        return [tag, *[atom for each in columns for atom in each]]
+        place = lambda v: next(k for k, o in enumerate(layout.options) if merged(o, layout_of(m, v) or o))
+        places = list(map(place, cases))
+        atoms = _by_case(tag, {case: [Const(k, INT)] for case, k in enumerate(places)})
+        for k, option in enumerate(layout.options):  # several cases may share one
+            rows = {c: _encode(m, cases[c], option, blame) for c in range(len(cases)) if places[c] == k}
+            atoms += _by_case(tag, rows) if rows else _blank(option)
+        return atoms
     if type(value) is Choice:
-        cases = [_encode(m, option, layout, blame) for option in value.options]
-        pick = lambda *atoms: reduce(
-            lambda rest, k: SELECT(EQ(value.tag, k), atoms[k], rest), range(1, len(atoms)), atoms[0]
-        )
-        return list(map(pick, *cases))
+        return _by_case(tag, {case: _encode(m, each, layout, blame) for case, each in enumerate(cases)})
     if isinstance(layout, Number):
         return [CAST(atom_of(value), dtype=layout.dtype)]
     if isinstance(layout, Foreign):

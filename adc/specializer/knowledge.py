@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from adc.ir.flow import handovers, is_control
-from adc.ir.nodes import Atom, Const, Var
+from adc.ir.nodes import SERIALS, Atom, Const, Var
 from adc.primitives.arrays import DIM
 from adc.primitives.checks import HOST
 from adc.primitives.lists import LIST_GET
@@ -55,6 +55,7 @@ class Knowledge:
     with_attributes: set[Hashable] = field(default_factory=set)  # local functions that are given some
     on_error: set[str] = field(default_factory=set)  # "commit", in a program that cannot be run a second time
     steps: int = 0  # see `limits`
+    first_serial: int = field(default_factory=lambda: next(SERIALS))
     causes: dict[Atom, Cause] = field(default_factory=dict)  # for this attempt only
 
 

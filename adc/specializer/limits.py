@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from adc.ir.nodes import SERIALS
 from adc.specializer.values import Choice, Value
 
 if TYPE_CHECKING:
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
 MOST_UNROLLED = 10_000  # trips of a loop, and items in a tuple
 MOST_STEPS = 400_000  # statements, over all the attempts at one compilation
+MOST_OPERATIONS = 1_000_000  # likewise, and counting each copy that a derivative or the optimiser makes
 MOST_UNFOLDINGS = 10_000  # calls of a function from inside one call of itself
 DEEPEST_CALL = 400
 MOST_KNOWN_KEYS = 2_000  # beyond which a dict or a set is searched at run time
@@ -19,11 +21,22 @@ LONGEST_FOLDED = 1 << 24  # characters in a text that is computed while compilin
 _LARGEST_TUPLE = 100_000  # counting the items of those inside it
 
 
+def exhausted(m: Machine) -> str:
+    """The budget that has run out, if one has."""
+    if m.knowledge.steps > MOST_STEPS:
+        return f"{MOST_STEPS:,} statements"
+    return (
+        f"{MOST_OPERATIONS:,} operations"
+        if next(SERIALS) - m.knowledge.first_serial - m.knowledge.steps > MOST_OPERATIONS
+        else ""
+    )
+
+
 def count_step(m: Machine) -> None:
     m.knowledge.steps += 1
-    if m.knowledge.steps > MOST_STEPS:
+    if spent := exhausted(m):
         raise m.error(
-            f"the program is still unfolding after {MOST_STEPS:,} statements",
+            f"the program is still unfolding after {spent}",
             "Hold long runs of numbers in arrays or lists, so that loops over them can stay loops.",
         )
 

@@ -75,12 +75,13 @@ def specialize(call: Call, history: list[dict[str, Any]], standalone: bool = Fal
             except Restart:
                 pass
             except CompileError:
-                if knowledge.steps > limits.MOST_STEPS:
+                if limits.exhausted(m):
                     raise
                 if tables := m.tables_to_open - {None} - knowledge.open_tables:
                     # What was unrolled to keep their keys known no longer needs to be.
                     opened = knowledge.open_tables | tables
-                    knowledge = Knowledge(set(call.known), open_tables=opened, steps=knowledge.steps)
+                    spent = {"steps": knowledge.steps, "first_serial": knowledge.first_serial}
+                    knowledge = Knowledge(set(call.known), open_tables=opened, **spent)  # type: ignore[arg-type]
                 elif lists := m.outside.long_lists.short_enough:
                     knowledge.known_inputs |= lists
                 else:
@@ -93,8 +94,8 @@ def specialize(call: Call, history: list[dict[str, Any]], standalone: bool = Fal
         cursor.span = span
 
 
-# CPython maps a new 16 KB chunk whenever calls go deeper than the last, and unmaps it as they return, which in
-# a recursive interpreter costs up to a quarter of the time. A frame this large leaves room for all the others.
+# CPython maps a chunk of 16 KB when calls outgrow the last, and unmaps it as they return, which can cost a
+# recursive interpreter a quarter of its time. A frame this large gets a chunk with room for all the others.
 specialize.__code__ = specialize.__code__.replace(co_stacksize=1 << 17)
 
 

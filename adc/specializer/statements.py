@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from adc.frontend.liveness import hidden
 from adc.frontend.scopes import own_nodes
+from adc.frontend.source import DELEGATED
 from adc.specializer import (
     calls,
     exceptions,
@@ -53,10 +54,7 @@ def run(m: Machine, body: Sequence[ast.stmt], resume: Resumption | None = None) 
         point_at(m, statement)
         limits.count_step(m)
         if resume and resume.at is statement:
-            if resume.thrown is not None:
-                exceptions.throw(m, resume.thrown)
-            if isinstance(statement, ast.Assign | ast.AnnAssign):
-                _assign_to_each(m, statement, resume.sent)
+            _after_yield(m, statement, resume)
         elif type(statement) in _COMPOUND:
             _COMPOUND[type(statement)](m, statement, resume)
         elif type(statement) in _SIMPLE:
@@ -66,6 +64,19 @@ def run(m: Machine, body: Sequence[ast.stmt], resume: Resumption | None = None) 
             raise m.error(f"a `{keyword}` statement cannot be compiled", "Move it outside the function.")
         resume = None
         del m.held[held:]
+
+
+def _after_yield(m: Machine, statement: Any, resume: Resumption) -> None:
+    is_closed = m.class_of(resume.thrown) is GeneratorExit
+    if getattr(statement.value.value, "id", "") == DELEGATED and not is_closed:
+        if resume.sent is not None or resume.thrown is not None:
+            raise m.error(
+                "`send` and `throw` cannot pass through `yield from`", "Call the inner generator's."
+            )
+    if resume.thrown is not None:
+        exceptions.throw(m, resume.thrown)
+    if isinstance(statement, ast.Assign | ast.AnnAssign):
+        _assign_to_each(m, statement, resume.sent)
 
 
 def _live_after(m: Machine, statement: ast.stmt) -> frozenset[str]:

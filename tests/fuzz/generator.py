@@ -11,7 +11,7 @@ from tests.fuzz import grammar
 
 HOLE = re.compile(r"<([$=+]?)([a-z]+)(\d?)>")  # holes with the same digit get the same text
 FAVOURED = {"loops": 0.8, "jumps": 0.6, "arrays": 0.4, "sweeps": 0.25, "recursion": 0.4, "nesting": 0.35}
-IMMUTABLE = ("float", "int", "maybe", "pair", "point", "short")
+IMMUTABLE = ("float", "int", "maybe", "pair", "point", "short", "word")
 SIZES = (3, 4, 9)  # the last is too long for adc to take as known
 SWEPT_SIZES = (9, 19)  # several vectors and several chunks, with some left over
 

@@ -89,6 +89,12 @@ SUMMARIES = {
     "body": "@.mass + 0.7 * @.at[0] + 0.3 * sum(@.trail)",
     "bodies": "0.3 * sum([e.mass + e.at[0] for e in @])",
     "shape": "@.area + 0.5 * @.width",
+    "slots": "0.3 * sum([0.2 if e is None else e.width for e in @]) + 0.1 * len(@)",
+    "word": "(0.4 if @ == 'a' else -0.1)",
+    "events": "0.3 * sum([e if word == 'a' else -0.5 * e for word, e in @])",
+    "ragged": "0.3 * np.sum(@) + @[-1] + 0.1 * len(@)",
+    "raggeds": "0.3 * sum([e[-1] + 0.1 * len(e) for e in @])",
+    "steps": "0.3 * sum([e(0.4) for e in @])",
     "table": "0.3 * sum([key * e for key, e in @.items()]) + 0.1 * len(@)",
     "function": "@(0.4)",
     "stream": "next(@, 0.2)",
@@ -181,6 +187,25 @@ EXPRESSIONS = {
             | <$shape>(*(<float>, <float>), **{'scale': <float>}) | getattr(<$shape>, 'hole', <float>)
             | sorted([<float>, <number>, <number>])[1]""",
         "test": "isinstance(<$shape>, Ring) | <$shape> is <$shape>",
+    },
+    "variants": {
+        "shape": "Shape(<float>) | Ring(<float>, <float>) | (<shape> if <test> else <shape>)",
+        "slots": "[None] | [<shape>, None] | [<shape>] * (n + 1) | [None] * (n + 1) | <$slots>[::-1]",
+        "word": "'a' | 'b' | 'c' | (<word> if <test> else <word>) | <$events>[-1][0] | 'abc'[<int> % 3]",
+        "events": """[(<word>, <float>)] | [(<word>, 0.3 * e) for e in range(n + 1)] | sorted(<$events>)
+            | <$events> + [(<word>, <float>)]""",
+        "steps": """[math.sin] | [lambda e, c=<float>: e * c] | <$steps>[:]
+            | [lambda e, c=0.3 * k: math.sin(e + c * <$float>) for k in range(n + 1)]""",
+        "float": "<$shape>.area | <$events>[-1][1] | <$steps1>[<int> % len(<$steps1>)](<float>)",
+        "test": "<$slots>[-1] is None | <$word> == <word> | <$word> in ('a', 'c') | <$slots>[0] is <$shape>",
+    },
+    "lengths": {
+        "ragged": """v[:2] * <float> | <$vector>[: <int> % N + 1] * <float> | np.sin(<ragged>)
+            | np.append(<$ragged>[:5], <float>) | np.full(n + 1, 0.4) * <float> | <$ragged>[::2]
+            | (<ragged> if <test> else <ragged>) | <$raggeds>[-1] | np.array([<float>, <float>])""",
+        "raggeds": "[<ragged>] | [<ragged>, <ragged>] | [<$vector>[: e % N + 1] * 0.5 for e in range(n + 1)]",
+        "float": "<$ragged>[-1] | <$ragged1>[<int> % len(<$ragged1>)] | math.sin(np.sum(<ragged>))",
+        "int": "len(<$ragged>)",
     },
     "tables": {
         "table": """{<key>: <float>} | {1: <float>, <key>: <float>} | dict(<$table>)
@@ -312,7 +337,7 @@ STATEMENTS = {
         "<$vector>[<$int>] *= math.cos(<float>)",
     ],
     "matrices": [
-        "<$matrix>[<int> % N] = <vector>",
+        "<$matrix>[<int> % N] = (<vector>).copy()",  # NumPy garbles a row that is set to a column
         "<$matrix>[:, <int> % N] += np.sin(<vector>)",
         "<$matrix>[<int> % N, <int> % N] = <float>",
         "<$matrix>[1:, 1:] = <$matrix>[:-1, :-1]",
@@ -338,6 +363,24 @@ STATEMENTS = {
         "<=float>, *_, <=float> = <float>, <float>, <float>",
         "if (<=float> := <float>) > <number>:\n    <block>",
         "match <$shape>:\n    case Ring(hole=<=float>):\n        <block>\n    case _:\n        <block>",
+    ],
+    "variants": [
+        "<$shape>.width += math.sin(<float>)",
+        "<$slots>.append(<shape>)",
+        "<$slots>.append(<shape> if <test> else None)",
+        "<$slots1>[<int> % len(<$slots1>)] = <shape>",
+        "if <$slots1>[-1] is not None:\n    <$slots1>[-1].width = <float>",
+        "<$events>.append((<word>, <float>))",
+        "<$steps>.append(math.cos if <test> else lambda e, c=<float>: math.sin(e + c))",
+        "for <+word>, <+float> in <$events>[:3]:\n    <loop>",
+    ],
+    "lengths": [
+        "<$ragged>[-1] = <float>",
+        "<$ragged>[::2] *= math.cos(<float>)",
+        "<$raggeds>.append(<ragged>)",
+        "<$raggeds>[0][0] += math.sin(<float>)",
+        "<$raggeds1>[<int> % len(<$raggeds1>)] = <ragged>",
+        "for <+ragged> in <$raggeds>[:3]:\n    <loop>",
     ],
     "tables": [
         "<$table>[<key>] = <float>",

@@ -314,3 +314,41 @@ def test_a_write_before_an_error_is_made_once():
         w *= 2
         return math.sin(np.sum(w) * math.sqrt(x))
         """)
+
+
+def test_a_copy_between_views_that_overlap_is_kept():
+    check(
+        """
+        matrix, long = v[:, None] * w, np.sin(v)
+        matrix[1] = matrix[:, n].copy()
+        long[::2] = long[:5].copy()
+        long[[1, 0, 5]] = long[:3].copy()
+        return np.sum(np.sin(matrix * np.arange(N) + long))
+        """,
+        size=9,
+    )
+
+
+def test_one_of_two_objects_joins_a_list_of_mixed_items():
+    check("""
+        a, b, items = Shape(x), Shape(y), [None]
+        for k in range(n):
+            c = a if k % 2 else b
+            c.width += 1
+            items.append(c)
+        return sum([x * e.width for e in items if e is not None])
+        """)
+
+
+def test_one_of_two_arrays_of_different_lengths_joins_a_list():
+    check(
+        """
+        a, b, items = v[:2] * x, v * y, []
+        c = a if n % 2 else b
+        c[0] += 1
+        for k in range(n + 9):
+            items.append(c)
+        return sum([x * e.sum() for e in items]) + a[0]
+        """,
+        size=9,
+    )
