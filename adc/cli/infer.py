@@ -32,7 +32,7 @@ _SHOWN_AS = {"log_z": "ln Z", "log_p": "ln weight", "expected_utility": "expecte
 def _bytes(text: str) -> float:
     match = re.fullmatch(r"(\d{1,20}(?:\.\d*)?) ?([kmgt]?)(?:i?b)?", str(text).strip().lower())
     if not match:
-        raise ValueError(f"{text!r} is not a size such as 500M or 8G")
+        raise click.BadParameter(f"{text!r} is not a size such as 500M or 8G")
     return float(match[1]) * 1024 ** " kmgt".index(match[2] or " ")
 
 
