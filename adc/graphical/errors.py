@@ -1,6 +1,6 @@
 """What can be wrong with a model, a file or a question."""
 
-from adc.staging.apart import not_compiled
+from adc.staging import not_compiled
 
 
 class ModelError(ValueError):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from adc import display
-from adc.prob.states.kinds import ARRAY, Record, kind_of
+from adc.prob.states.kinds import Record, kind_of
 from adc.prob.weights.reals import value_of
 from adc.staging import in_python
 
@@ -55,7 +55,7 @@ def canonical(value: Any) -> Any:
     try:
         hash(value)
     except TypeError:
-        shape, parts = (kind_of(value) or ARRAY).split(value) if kind_of(value) else (id(value), ())
+        shape, parts = kind.split(value) if (kind := kind_of(value)) else (id(value), ())
         return type(value), shape, tuple(map(canonical, parts))
     return value
 

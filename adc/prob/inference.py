@@ -15,7 +15,6 @@ from adc.prob.exploration import OWN_FUNCTIONS
 from adc.prob.limits import MAX_STATES
 from adc.prob.plans import Prepared, prepare
 from adc.prob.tasks import BEST, CHOICES, EVIDENCE, MARGINAL, PROBABILITY
-from adc.prob.weights.formulas import weights_of
 from adc.staging import in_python
 from adc.staging.numbers import stage
 
@@ -83,7 +82,7 @@ def _weighed(task: str, model: Model, args: tuple[Any, ...], max_states: int) ->
         start += np.size(each)
     formulas, numbers, targets, sources, corrections = _formulas(prepared)
     numbers[targets] = np.concatenate(pieces)[sources]
-    return prepared, circuit, weights_of(formulas, numbers) + corrections
+    return prepared, circuit, evaluate(formulas, numbers) + corrections
 
 
 @in_python(None, _FLOATS)
@@ -95,7 +94,7 @@ def _circuit(prepared: Prepared) -> Any:
 def _formulas(prepared: Prepared) -> Any:
     numbers, sources = prepared.snapshot.numbers, prepared.snapshot.sources
     targets = np.flatnonzero(sources >= 0)
-    return prepared.plan.formulas, numbers.copy(), targets, sources[targets], prepared.corrections
+    return prepared.plan.formulas.function, numbers.copy(), targets, sources[targets], prepared.corrections
 
 
 @in_python(None, None, _INTS)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
 
 from adc.solvers.structures import Vector
-from adc.staging.sizes import apart
+from adc.staging.apart import apart
 
 FLAT = 1e-14  # a curvature this much below the largest is rounding error
 _MATRIX, _VECTOR, _NUMBER, _FLAG = ("float64", 2), ("float64", 1), ("float64", 0), ("bool", 0)

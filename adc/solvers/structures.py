@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from adc.staging import is_users_class
+
 Vector = Any  # a float64 array of one dimension
 
 
@@ -16,7 +18,10 @@ def is_number(value: Any) -> bool:
 
 
 def _is_inert(value: Any) -> bool:
-    return value is None or isinstance(value, (bool, str)) or callable(value)
+    """An object of the user's that can be called, such as a layer, still holds unknowns."""
+    if callable(value):
+        return not is_users_class(type(value))
+    return value is None or isinstance(value, (bool, np.bool_, str))
 
 
 def _is_row(value: Any) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from adc.solvers.regions import Box
 from adc.solvers.structures import Vector
-from adc.staging.sizes import apart
+from adc.staging.apart import apart
 from adc.transforms.control import stop_gradient
 
 _CANCELLED = 1e-11  # what is left of a number, relatively, when nothing should be

@@ -1,7 +1,15 @@
 """What a library written for adc can ask of the compiler. The libraries import nothing deeper."""
 
-from adc.specializer.registry import implements, is_foreign, is_foreign_class, is_library
-from adc.staging.hooks import for_any_sizes, in_python, opaque, open_derivatives, with_spare_orders
+from adc.specializer.registry import implements, is_foreign, is_library
+from adc.staging.hooks import (
+    for_any_sizes,
+    in_python,
+    is_users_class,
+    not_compiled,
+    opaque,
+    open_derivatives,
+    with_spare_orders,
+)
 from adc.transforms.control import compiling
 
 __all__ = [
@@ -10,8 +18,9 @@ __all__ = [
     "implements",
     "in_python",
     "is_foreign",
-    "is_foreign_class",
     "is_library",
+    "is_users_class",
+    "not_compiled",
     "opaque",
     "open_derivatives",
     "with_spare_orders",

@@ -1,12 +1,13 @@
-"""For libraries with large kernels: a call that is not inlined, and one that is not compiled at all.
+"""For libraries with large kernels: calls that are not inlined.
 
 An inlined kernel is compiled again for each call, and for each derivative that a solver takes of it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -15,9 +16,34 @@ from adc.ir.types import FLOAT
 from adc.primitives.matrices import total
 from adc.primitives.reductions import MATMUL
 from adc.specializer import arrays
-from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic
-from adc.specializer.values import Value, scalar
+from adc.specializer.values import scalar
+from adc.staging.hooks import for_any_sizes, in_python
+from adc.staging.sizes import is_for_a_file
+from adc.transforms import jit
+from adc.transforms.control import compiling, stop_gradient
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def apart(*results: tuple[str, int]) -> Callable[[F], F]:
+    """A pure function that is compiled by itself: once for all callers and sizes, and only if it is reached.
+
+    A call costs a few microseconds, and passes no derivative. `results` are as for `in_python`.
+    """
+
+    def wrap(function: F) -> Any:
+        compiled = functools.cache(lambda: for_any_sizes(jit(function)))
+        called = in_python(*results)(lambda *args: compiled()(*args))
+
+        def call(*args: Any) -> Any:
+            if is_for_a_file() or not compiling():
+                return function(*args)
+            return tuple([each if each.ndim else each[()] for each in called(*stop_gradient(args))])
+
+        return call
+
+    return wrap
 
 
 class Smooth(Protocol):
@@ -72,13 +98,3 @@ def call_apart(function: Smooth, x: np.ndarray) -> float:
 
 
 implements(call_apart)(intrinsic(lambda m, function, x: scalar(_VALUE(function.atom, arrays.read(m, x)))))
-
-
-def not_compiled(problem: str, remedy: str) -> None:
-    """Does nothing in Python, and is a CompileError in compiled code."""
-
-
-@implements(not_compiled)
-@intrinsic
-def _refuse(m: Machine, problem: str, remedy: str) -> Value:
-    raise m.error(problem, remedy)

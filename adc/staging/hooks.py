@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, TypeVar
 
 from adc.ir.types import OBJECT, Type
 from adc.specializer import arrays, calls, host, quote, reach
 from adc.specializer.machine import Machine
-from adc.specializer.registry import implements, imports, intrinsic
+from adc.specializer.registry import implements, imports, intrinsic, is_foreign_class, is_library
 from adc.specializer.values import Opaque, Value
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -75,3 +76,20 @@ def _with_spare_orders(m: Machine, function: Value, *args: Value) -> Value:
         return calls.call(m, function, *args)
     finally:
         m.orders = orders
+
+
+def not_compiled(problem: str, remedy: str) -> None:
+    """Does nothing in Python, and is a CompileError in compiled code."""
+
+
+@implements(not_compiled)
+@intrinsic
+def _refuse(m: Machine, problem: str, remedy: str) -> Value:
+    raise m.error(problem, remedy)
+
+
+def is_users_class(cls: type) -> bool:
+    return cls is not FunctionType and not is_foreign_class(cls) and not is_library(cls.__module__)
+
+
+implements(is_users_class)(intrinsic(lambda m, cls: isinstance(cls, type) and is_users_class(cls)))

@@ -2,19 +2,10 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 from adc.ir import integers
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic
 from adc.specializer.values import Value, atom_of
-from adc.staging.hooks import for_any_sizes, in_python
-from adc.transforms import jit
-from adc.transforms.control import compiling, stop_gradient
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def is_at_most(size: int, limit: int) -> bool | None:
@@ -43,23 +34,3 @@ def is_for_a_file() -> bool:
 
 
 implements(is_for_a_file)(intrinsic(lambda m: m.outside.standalone))
-
-
-def apart(*results: tuple[str, int]) -> Callable[[F], F]:
-    """A pure function that is compiled by itself: once for all callers and sizes, and only if it is reached.
-
-    A call costs a few microseconds, and passes no derivative. `results` are as for `in_python`.
-    """
-
-    def wrap(function: F) -> Any:
-        compiled = functools.cache(lambda: for_any_sizes(jit(function)))
-        called = in_python(*results)(lambda *args: compiled()(*args))
-
-        def call(*args: Any) -> Any:
-            if is_for_a_file() or not compiling():
-                return function(*args)
-            return tuple([each if each.ndim else each[()] for each in called(*stop_gradient(args))])
-
-        return call
-
-    return wrap

@@ -8,7 +8,7 @@ from pytest import approx
 from scipy import linalg, stats
 
 import adc
-from adc.prob import categorical, evidence, factor, flip, probability
+from adc.prob import ModelError, categorical, evidence, factor, flip, probability
 
 
 def switched(rate):
@@ -73,3 +73,37 @@ def test_functions_that_are_named_like_methods_that_write():
         return categorical(np.add(weights, 0.0)) == 2
 
     assert [probability(model, np.array(w)) for w in ([3.0, 1, 2], [1.0, 1, 4])] == approx([2 / 7, 3 / 7])
+
+
+@pytest.mark.parametrize(
+    "weight, usual, hard",
+    [
+        (lambda p: stats.binom.pmf(320, 1000, p), 0.3, 0.09),
+        (lambda p: stats.binom.pmf(1000, 2000, p), 0.5, 0.4),
+        (lambda p: stats.binom.pmf(2, 2, p), 0.5, 1.0),
+        (lambda p: stats.binom.pmf(2, 2, p), 0.5, 1.2),
+        (lambda p: stats.bernoulli.pmf(0, p), 0.5, -0.5),
+        (lambda mu: stats.poisson.pmf(0, mu), 1.0, -1.0),
+        (lambda mu: stats.poisson.pmf(3, mu, loc=1), 1.0, 2.0),
+        (lambda scale: stats.norm.cdf(1.0, 0.0, scale), 1.0, -1.0),
+        (lambda x: math.erf(x), 0.5, 1e-18),
+        (lambda x: math.hypot(x, x), 0.5, 1e-200),
+        (lambda x: math.fsum([x, 1e20, -1e20]), 0.5, 0.25),
+        (lambda x: math.fsum(each for each in (x, 1e20, -1e20)), 0.5, 0.25),
+    ],
+)
+def test_a_weight_is_what_python_computes(weight, usual, hard):
+    for x in (usual, hard):  # the second finds the first one's circuit
+        answer = lambda x=x: evidence(lambda: factor(weight(x)))
+        if math.isnan(weight(x)):
+            pytest.raises(ModelError, answer)
+        else:
+            assert answer() == approx(weight(x), rel=1e-10, abs=0)
+
+
+def test_keywords_and_structures_that_a_formula_does_not_cover():
+    def model(p):
+        held, part = adc.stop_gradient([{"a": p}, np.array([p, p])[1:]])
+        factor(held["a"] * part[0] * np.clip(p, a_min=0.1, a_max=0.9))
+
+    assert adc.grad(lambda p: evidence(model, p))(0.5) == approx(0.25)

@@ -193,3 +193,18 @@ def test_entropy_is_followed_away_from_a_bound():
 
 def test_slow_iteration_finds_the_fixed_point_that_attracts():
     assert adc.fixed_point(lambda n: n + 0.001 * n * (1 - n / 1000), 10.0) == pytest.approx(1000)
+
+
+class Layer:
+    def __init__(self, weight, squash):
+        self.weight, self.squash = weight, squash
+
+    def __call__(self, x):
+        return self.squash(self.weight * x)
+
+
+def test_an_object_that_can_be_called_holds_unknowns():
+    x0 = {"layer": Layer(0.0, np.tanh), "bias": 0.0, "link": lambda x: 2 * x}
+    loss = lambda p: (p["layer"](1.0) - 0.5) ** 2 + (p["link"](p["bias"]) - 1) ** 2
+    best = adc.argmin(loss, x0, backend="python")
+    assert_allclose([best["layer"].weight, best["bias"]], [np.arctanh(0.5), 0.5])

@@ -16,7 +16,10 @@ from adc.staging import in_python, with_spare_orders
 
 
 def evaluate(circuit: Circuit, weights: Any) -> Any:
-    """The outputs at the least solution. Differentiable in `weights`, in both modes and to any order."""
+    """The outputs at the least solution. Differentiable in `weights`, in both modes and to any order.
+
+    Anything with a circuit's `solve` and `adjoint` will do.
+    """
     return with_spare_orders(_solved, circuit, 0, np.asarray(weights, dtype=np.float64))
 
 

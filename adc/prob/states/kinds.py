@@ -18,7 +18,7 @@ import numpy as np
 
 from adc.prob.errors import ModelError, model_line
 from adc.prob.weights.reals import Real
-from adc.staging import is_foreign, is_foreign_class, is_library
+from adc.staging import is_foreign, is_library, is_users_class
 
 Parts = Sequence[Any]
 Split = tuple[Hashable, Parts]
@@ -251,10 +251,6 @@ _FIXED_KINDS: dict[type, Kind] = {
     ),
     **dict.fromkeys([type({}.keys()), type({}.values()), type({}.items())], _DICT_VIEW),
 }
-
-
-def is_users_class(cls: type) -> bool:
-    return not is_foreign_class(cls) and not is_library(cls.__module__)
 
 
 @functools.lru_cache(maxsize=4096)

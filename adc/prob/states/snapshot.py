@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adc.frontend.source import nested_codes
-from adc.prob.states.kinds import ARRAY, FUNCTION, Kind, Same, atom_key, hidden_state, is_users_class, kind_of
+from adc.prob.states.kinds import ARRAY, FUNCTION, Kind, Same, atom_key, hidden_state, kind_of
 from adc.prob.weights.reals import Real
-from adc.staging import is_foreign, is_library
+from adc.staging import is_foreign, is_library, is_users_class
 from adc.staging.numbers import TracedArray, TracedFloat
 
 _LARGEST_SYMBOLIC_ARRAY = 100_000

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from adc import stop_gradient
 from adc.prob.errors import ModelError, model_line
 from adc.prob.states.kinds import Record, kind_of
 from adc.prob.states.snapshot import reals_reached
@@ -74,7 +75,7 @@ def call(runner: Runner, f: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     if name == "at" or "out" in kwargs:
         runner.writable(kwargs.get("out", args[0] if args else None))
     if runner.is_symbolic and (symbolic := _stand_in(f, owner, name, args, kwargs)):
-        f = symbolic
+        f = functools.partial(_or_whole, runner.tape, symbolic, f, owner)
     elif runner.is_symbolic and _can_be_whole(f, owner, args, kwargs):
         f = functools.partial(_follow, runner.tape, f)
     elif runner.is_symbolic and _is_operator(f) and f not in runner.own_functions:
@@ -123,6 +124,8 @@ def _special(runner: Runner, f: Any, args: tuple[Any, ...], kwargs: dict[str, An
         and (len(args) == 1 or f is sum)
     ):
         return runner.call(*prelude.CONSUMERS[f], *args, **kwargs)
+    if f is stop_gradient and reals_reached(args):
+        return functions.without_derivative(*args)
     if f is _PARTIAL:  # its arguments are only kept
         return f(*args, **kwargs)
     if type(f) is _CACHED:
@@ -185,6 +188,15 @@ def _can_be_whole(f: Any, owner: Any, args: tuple[Any, ...], kwargs: dict[str, A
         and _holds_reals(args, kwargs)
         and whole.is_data([args, *kwargs.values()])
     )
+
+
+def _or_whole(tape: Tape, stand_in: Any, f: Any, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
+    try:
+        return stand_in(*args, **kwargs)
+    except (TypeError, ValueError):
+        if tape.restarts or not _can_be_whole(f, owner, args, kwargs):
+            raise
+    return whole.called_whole(tape, f, args, kwargs)
 
 
 def _follow(tape: Tape, f: Any, /, *args: Any, **kwargs: Any) -> Any:

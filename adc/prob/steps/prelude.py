@@ -123,11 +123,10 @@ STAND_INS: dict[Any, Any] = {
 # By builtin: the loop, and the arguments that come before the builtin's own.
 CONSUMERS: dict[Any, tuple[Any, ...]] = {
     sum: (_sum,),
-    math.fsum: (_sum,),
     math.prod: (_prod,),
     any: (_any,),
     all: (_all,),
     **{choose: (_extreme, choose) for choose in (min, max)},
-    **{make: (_collect, make) for make in (list, tuple, sorted, dict)},
+    **{make: (_collect, make) for make in (list, tuple, sorted, dict, math.fsum)},
     **{make: (_set, make) for make in (set, frozenset)},
 }

@@ -11,13 +11,14 @@ from typing import Any, NoReturn
 
 from adc.frontend.source import code_of
 from adc.prob.errors import ModelError, model_line
-from adc.prob.states.kinds import FUNCTION, is_users_class, kind_of
+from adc.prob.states.kinds import FUNCTION, kind_of
 from adc.prob.states.store import Key, Store
 from adc.prob.steps import foreign, iteration, prelude, routines
 from adc.prob.steps.iteration import Generator
 from adc.prob.steps.lowering import lowered
 from adc.prob.steps.routines import Callback, Routine, Step
 from adc.prob.weights.reals import Tape
+from adc.staging import is_users_class
 
 LONGEST_STRETCH = 100_000  # steps without a choice, after which a run pauses to see whether it has come round
 _WORTH_REMEMBERING = 500  # steps in one call

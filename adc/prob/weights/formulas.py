@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from adc import custom_vjp, stop_gradient, vjp
+from adc import stop_gradient
 from adc.prob.circuit import Circuit, evaluate
 from adc.prob.circuit.kernels import Kernel
-from adc.staging import in_python, opaque, with_spare_orders
+from adc.prob.weights.adjoints import Differentiable, pullback
+from adc.staging import in_python, opaque
 
 ADD, SUB, MUL, DIV, POW, AT_LEAST, KEEP, STOP, EXP, EXPM1, LOG, LOG1P = range(12)
-TANH, SIN, COS, ATAN, ERFC, LGAMMA, SOLVE = range(12, 19)
+TANH, SIN, COS, ATAN, ERF, ERFC, LGAMMA, SOLVE = range(12, 20)
 
 
 @opaque
@@ -37,6 +37,15 @@ class Formulas:
     def parts(self) -> tuple[Any, ...]:
         """What the interpreter takes. Without circuits, it is compiled without the code for them."""
         return self.code, self.start, self.gathered, self if self.circuits else None
+
+    @functools.cached_property
+    def function(self) -> Differentiable:
+        """From the inputs to the outputs."""
+        return Differentiable(
+            lambda numbers: self.values(numbers)[self.outputs],
+            lambda sizes, flat: _kernel(len(sizes))(1, sizes, (*self.parts, self.outputs), flat),
+            (len(self.outputs), self.inputs),
+        )
 
     def values(self, numbers: Any) -> Any:
         """All of them. Where `math` raises an error, none is a number."""
@@ -76,29 +85,16 @@ def _operate(op: int, a: Any, b: Any) -> Any:
         if op == AT_LEAST:
             return np.float64(a >= b)
         return stop_gradient(a) if op == STOP else a if b != 0.0 else np.float64(0.0)
-    if op <= LOG1P:
-        return (
-            np.exp(a)
-            if op == EXP
-            else np.expm1(a)
-            if op == EXPM1
-            else np.log(a)
-            if op == LOG
-            else np.log1p(a)
-        )
+    if op <= EXPM1:
+        return np.exp(a) if op == EXP else np.expm1(a)
+    if op <= TANH:
+        return np.log(a) if op == LOG else np.log1p(a) if op == LOG1P else np.tanh(a)
     if op <= ATAN:
-        return (
-            np.tanh(a) if op == TANH else np.sin(a) if op == SIN else np.cos(a) if op == COS else np.arctan(a)
-        )
-    return np.float64(math.erfc(a) if op == ERFC else math.lgamma(a))
+        return np.sin(a) if op == SIN else np.cos(a) if op == COS else np.arctan(a)
+    return np.float64(math.erf(a) if op == ERF else math.erfc(a) if op == ERFC else math.lgamma(a))
 
 
 _VALUES = Kernel(_interpret, patience=5e4)
-
-
-def weights_of(formulas: Formulas, numbers: Any) -> Any:
-    """The outputs, for compiled code: differentiable in `numbers`, in both modes and to any order."""
-    return with_spare_orders(_pulled, formulas, 0, numbers)
 
 
 def _outputs(sizes: Any, parts: tuple[Any, ...], numbers: Any) -> Any:
@@ -106,35 +102,6 @@ def _outputs(sizes: Any, parts: tuple[Any, ...], numbers: Any) -> Any:
     return _interpret(code, start, gathered, nested, numbers)[outputs]
 
 
-def pullback(below: Callable[..., Any]) -> Callable[..., Any]:
-    """Its `flat` has the arguments of the function below, and then cotangents for that one's results."""
-
-    def pull(sizes: Any, parts: tuple[Any, ...], flat: Any) -> Any:
-        size = sizes[-1]
-        return vjp(lambda given: below(sizes[:-1], parts, given), flat[:size])[1](flat[size:])[0]
-
-    return pull
-
-
 @functools.cache
 def _kernel(order: int) -> Kernel:
-    return Kernel(pullback(_kernel(order - 1).function) if order else _outputs, patience=0)
-
-
-@in_python(("float64", 1))
-def _run(formulas: Formulas, order: int, flat: Any) -> tuple[Any]:
-    if order == 0:
-        return (formulas.values(flat)[formulas.outputs],)
-    sizes = [len(formulas.outputs), formulas.inputs]
-    for _ in range(order - 1):
-        sizes.append(sizes[-1] + sizes[-2])
-    return (_kernel(order)(1, np.array(sizes[1:]), (*formulas.parts, formulas.outputs), flat),)
-
-
-def _pulled_back(formulas: Formulas, order: int, flat: Any, cotangents: Any) -> tuple[Any]:
-    # The index shows the compiler that the result is as long as `flat`.
-    return (_pulled(formulas, order + 1, np.concatenate((flat, cotangents)))[np.arange(len(flat))],)
-
-
-_pulled: Any = custom_vjp(lambda formulas, order, flat: _run(formulas, order, flat)[0], (0, 1))
-_pulled.defvjp(lambda formulas, order, flat: (_pulled(formulas, order, flat), flat), _pulled_back)
+    return Kernel(pullback(_outputs, order), patience=0)

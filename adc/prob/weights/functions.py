@@ -1,7 +1,7 @@
 """Stand-ins for the functions of `math`, NumPy and SciPy that would otherwise need a symbolic number's value.
 
 An array of symbolic numbers is an array of objects, so NumPy itself does the indexing, broadcasting, sums
-and products.
+and products. A stand-in raises for what it does not cover, and then the function is called `whole`.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from adc import stop_gradient
+from adc.prob.states.kinds import copy_of
 from adc.prob.weights import formulas as ops
 from adc.prob.weights.reals import Real, at_least, keep, operation, value_of
 
@@ -111,10 +111,15 @@ def _expit(x: Any) -> Any:
     return exp(-_log_sum_exp([0.0, -x]))
 
 
-def _without_derivative(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return getattr(value, "_make", type(value))(map(_without_derivative, value))
-    return _each(_stop)(value) if is_symbolic(value) else value
+def without_derivative(value: Any) -> Any:
+    return copy_of(value, {}, _stop)
+
+
+def _positive(x: Any) -> Any:
+    """Its logarithm is recorded, and a circuit is reused only while what was finite stays so."""
+    if not math.isfinite(value_of(log(x))):
+        raise ValueError("this is at the edge of the formula's domain, or beyond it")
+    return x
 
 
 def _as_array(original: Function) -> Function:
@@ -130,8 +135,9 @@ def _clip(x: Any, low: Any = None, high: Any = None) -> Any:
 
 
 _stop = operation(ops.STOP, lambda x: x)
-_erfc, _lgamma = operation(ops.ERFC, math.erfc), operation(ops.LGAMMA, math.lgamma)
-exp, log = operation(ops.EXP, np.exp), operation(ops.LOG, np.log)
+_erf, _erfc = operation(ops.ERF, math.erf), operation(ops.ERFC, math.erfc)
+_lgamma = operation(ops.LGAMMA, math.lgamma)
+exp, log, log1p = operation(ops.EXP, np.exp), operation(ops.LOG, np.log), operation(ops.LOG1P, np.log1p)
 
 
 def _elementary(module: Any) -> dict[str, Function]:
@@ -147,7 +153,7 @@ def _elementary(module: Any) -> dict[str, Function]:
         "tan": lambda x: f["sin"](x) / f["cos"](x),
         "sinh": lambda x: (f["expm1"](x) - f["expm1"](-x)) / 2,
         "cosh": lambda x: (f["exp"](x) + f["exp"](-x)) / 2,
-        "hypot": lambda *xs: f["pow"](sum(x * x for x in xs), 0.5),
+        "hypot": lambda *xs: f["pow"](_positive(sum(x * x for x in xs)), 0.5),
         "fabs": lambda x: abs(x),
     }
     return f | derived
@@ -171,9 +177,8 @@ def _add_math_and_numpy() -> None:
             min: _builtin_extreme(min, -1),
             print: lambda *values, **options: print(*map(value_of, values), **options),
             math.log: lambda x, *base: in_math["log"](x) / (in_math["log"](*base) if base else 1),
-            math.fsum: sum,
             math.erfc: _erfc,
-            math.erf: lambda x: 1 - _erfc(x),
+            math.erf: _erf,
             math.lgamma: _lgamma,
             np.array: _as_array(np.array),
             np.asarray: _as_array(np.asarray),
@@ -185,7 +190,6 @@ def _add_math_and_numpy() -> None:
             np.amax: ARRAY_METHODS["max"],
             np.min: ARRAY_METHODS["min"],
             np.amin: ARRAY_METHODS["min"],
-            stop_gradient: _without_derivative,
         }
     )
 
@@ -201,7 +205,7 @@ def _add_scipy() -> None:
             special.expit: _each(_expit),
             special.log_expit: _each(lambda x: -_log_sum_exp([0.0, -x])),
             special.logit: _each(lambda p: log(p) - log(1 - p)),
-            special.erf: _each(lambda x: 1 - _erfc(x)),
+            special.erf: _each(_erf),
             special.erfc: _each(_erfc),
             special.ndtr: _each(_normal_cdf),
             special.gammaln: _each(_lgamma),
@@ -212,12 +216,12 @@ def _add_scipy() -> None:
     )
 
 
-def _normal_cdf(z: Any) -> Any:
-    return _erfc(z / -math.sqrt(2)) / 2
+def _normal_cdf(x: Any, loc: Any = 0.0, scale: Any = 1.0) -> Any:
+    return _erfc((loc - x) / _positive(scale) / math.sqrt(2)) / 2
 
 
-def _normal_log_density(x: Any, loc: Any, scale: Any) -> Any:
-    return ((x - loc) / scale) ** 2 / -2 - log(scale * math.sqrt(2 * math.pi))
+def _normal(x: Any, loc: Any, scale: Any) -> Any:
+    return ((x - loc) / scale) ** 2 / -2 - log(_positive(scale)) - math.log(2 * math.pi) / 2
 
 
 def _is_count(k: Any, most: float = math.inf) -> bool:
@@ -225,28 +229,32 @@ def _is_count(k: Any, most: float = math.inf) -> bool:
 
 
 def _poisson(k: Any, mu: Any) -> Any:
-    if not _is_count(k):
-        return -math.inf
-    return (k * log(mu) if k else 0) - mu - math.lgamma(k + 1)
+    log_mu = log(_positive(mu))
+    return k * log_mu - mu - math.lgamma(k + 1) if _is_count(k) else -math.inf
 
 
 def _binomial(k: Any, n: Any, p: Any) -> Any:
-    return math.comb(int(n), int(k)) * p**k * (1 - p) ** (n - k) if _is_count(k, n) else 0.0
+    _positive(p * (1 - p) * _is_count(n))
+    if not _is_count(k, n):
+        return -math.inf
+    ways = math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+    return ways + k * log(p) + (n - k) * log1p(-p)
 
 
-def _normal(formula: Function) -> Function:
-    return lambda x, loc=0.0, scale=1.0: _each(formula, 3)(x, loc, scale)
+def _methods(name: str, density: str, logs: Function) -> dict[tuple[str, str], Function]:
+    return {
+        (name, f"log{density}"): logs,
+        (name, density): lambda *args, **kwargs: _each(exp)(logs(*args, **kwargs)),
+    }
 
 
 # The methods of `scipy.stats`, by the names of the distribution and the method.
 DENSITIES: dict[tuple[str, str], Function] = {
-    ("norm", "logpdf"): _normal(_normal_log_density),
-    ("norm", "pdf"): _normal(lambda *args: exp(_normal_log_density(*args))),
-    ("norm", "cdf"): _normal(lambda x, loc, scale: _normal_cdf((x - loc) / scale)),
-    ("poisson", "logpmf"): lambda k, mu: _each(_poisson, 2)(k, mu),
-    ("poisson", "pmf"): lambda k, mu: _each(lambda *args: exp(_poisson(*args)), 2)(k, mu),
-    ("binom", "pmf"): lambda k, n, p: _each(_binomial, 3)(k, n, p),
-    ("bernoulli", "pmf"): lambda k, p: _each(_binomial, 3)(k, 1, p),
+    **_methods("norm", "pdf", lambda x, loc=0.0, scale=1.0: _each(_normal, 3)(x, loc, scale)),
+    **_methods("poisson", "pmf", lambda k, mu: _each(_poisson, 2)(k, mu)),
+    **_methods("binom", "pmf", lambda k, n, p: _each(_binomial, 3)(k, n, p)),
+    **_methods("bernoulli", "pmf", lambda k, p: _each(_binomial, 3)(k, 1, p)),
+    ("norm", "cdf"): lambda x, loc=0.0, scale=1.0: _each(_normal_cdf, 3)(x, loc, scale),
 }
 
 _add_math_and_numpy()

@@ -13,7 +13,7 @@ import numpy as np
 from adc import CompileError, jit, stop_gradient
 from adc.errors import Span
 from adc.prob.errors import model_line
-from adc.prob.weights.formulas import pullback
+from adc.prob.weights.adjoints import Differentiable, pullback
 from adc.prob.weights.functions import is_symbolic, lowered
 from adc.prob.weights.reals import PLAIN, Real, Tape
 
@@ -77,29 +77,14 @@ def _result(parts: Any, numbers: Any) -> Any:
 @functools.lru_cache(maxsize=256)
 def _kernel(function: Function, order: int) -> Any:
     """Each function has its own, so that many of them are not taken for one that keeps changing."""
-    flat = lambda sizes, parts, numbers: np.ravel(_result(parts, numbers))
-    for _ in range(order):
-        flat = pullback(flat)
-    return jit(flat)
+    return jit(pullback(lambda sizes, parts, numbers: np.ravel(_result(parts, numbers)), order))
 
 
-class _Operation:
-    """It stands where a circuit can. `sizes` has those of the results, the operands, and each adjoint's."""
-
-    def __init__(self, parts: Any, sizes: tuple[int, ...], at: Span | None):
-        self.parts, self.sizes, self.at = parts, sizes, at
-
-    @functools.cached_property
-    def adjoint(self) -> _Operation:
-        return _Operation(self.parts, (*self.sizes, self.sizes[-1] + self.sizes[-2]), self.at)
-
-    def solve(self, numbers: Any) -> Any:
-        if not (order := len(self.sizes) - 2):
-            return np.array(_result(self.parts, numbers), float).reshape(self.sizes[0])
-        try:
-            return _kernel(self.parts[0], order)(np.array(self.sizes[1:-1]), self.parts, numbers)
-        except CompileError as error:
-            raise CompileError(self.at, error.problem, error.remedy) from error
+def _pull(parts: Any, at: Span | None, sizes: Any, flat: Any) -> Any:
+    try:
+        return _kernel(parts[0], len(sizes))(sizes, parts, flat)
+    except CompileError as error:
+        raise CompileError(at, error.problem, error.remedy) from error
 
 
 def called_whole(tape: Tape, function: Function, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -117,7 +102,11 @@ def called_whole(tape: Tape, function: Function, args: tuple[Any, ...], keywords
         if not np.size(result):
             tape.pin(operands)
         tape.knowledge.is_partial |= any(type(each) is Real and not each.moving for each in operands)
-        operation = _Operation(parts, (np.size(result), len(operands)), model_line())
+        operation = Differentiable(
+            lambda numbers: np.array(_result(parts, numbers), float).reshape(np.size(result)),
+            functools.partial(_pull, parts, model_line()),
+            (np.size(result), len(operands)),
+        )
         values = list(result.flat) if type(result) is np.ndarray else [result]
         tape.calls[key] = tape.results_of(operation, operands, values), np.shape(result)
     reals, shape = tape.calls[key]
