@@ -59,9 +59,9 @@ class MiniBuckets:
         found = question.marked(self._settle(question, solve, votes))
         if entries.need_long_costs:  # the sum was rounded
             lower = math.nextafter(lower, -math.inf)
-        return lower, repaired(
-            entries, found, self.plan.order.variables[::-1]
-        ) if self.schedule.split else found
+        if self.schedule.split:
+            return lower, repaired(entries, found, self.plan.order.variables[::-1])
+        return lower, found
 
     def _settle(
         self, question: Question, solve: Callable[[], tuple[float, np.ndarray]], votes: np.ndarray
@@ -98,10 +98,13 @@ class MiniBuckets:
             return None
         states = self.states.copy()
         states[self.schedule.split] = found[self.schedule.split]
-        left = set(self.plan.order.variables)
-        order = (*self.plan.order.variables, *[v for v in range(len(states)) if v not in left])
+        return self.in_same_order(self.layout.planner, states)
+
+    def in_same_order(self, planner: Planner, states: np.ndarray) -> Question:
+        """An exact question about a narrower graph."""
+        order = tuple(dict.fromkeys([*self.plan.order.variables, *range(len(states))]))
         options = self.plan.options._replace(order=order, method="auto")
-        return Question(self.layout.planner.sliced(states, options, Stages()), states)
+        return Question(planner.sliced(states, options, Stages()), states)
 
     def log_partition(self, entries: Entries) -> tuple[float, float]:
         upper = sums.log_sum(self._question(), entries, sums.MAX)
@@ -157,11 +160,7 @@ def _count_part(layout: Layout, entries: Entries, buckets: MiniBuckets, tables: 
     used = set().union(*scopes)
     sizes = [size if v < own or v in used else 1 for v, size in enumerate(graph.sizes)]
     part = Graph(sizes, scopes, [graph.starts[table] for table in tables], graph.length)
-    left = set(buckets.plan.order.variables)
-    order = (*buckets.plan.order.variables, *[v for v in range(len(sizes)) if v not in left])
-    options = buckets.plan.options._replace(order=order, method="auto")
-    plan = Planner(part).sliced(buckets.states, options, Stages())
-    return counts.count(Question(plan, buckets.states), entries)
+    return counts.count(buckets.in_same_order(Planner(part), buckets.states), entries)
 
 
 def count(layout: Layout, entries: Entries, buckets: MiniBuckets, ibound: int | None) -> tuple[int, int, int]:

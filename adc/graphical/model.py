@@ -19,6 +19,7 @@ from adc.graphical.layout import Layout
 from adc.graphical.names import Evidence, Name, Variables
 from adc.graphical.planning import Need, Plan, Report, Stages
 from adc.graphical.question import Question
+from adc.graphical.records import encoded, planned
 from adc.graphical.semirings import MIN_SUM, Semiring
 from adc.staging import compiling
 
@@ -95,15 +96,14 @@ class Model:
         """The sum of `log_partition` over records of evidence, or over the rows that `encode` gives."""
         if compiling():
             return learning.log_likelihood(self.values, self.has_costs, self.layout, records, options)
-        rows, repeats = learning.distinct(self.layout, records)
-        plan = self.layout.planner.plan(rows.min(axis=0, initial=0), self.layout.options(options), _ONE_STAGE)
+        plan, rows, repeats = planned(self.layout, records, options)
         return math.fsum(
             n * sums.log_sum(Question(plan, row), self._entries) for row, n in zip(rows, repeats)
         )
 
     def encode(self, records: Iterable[Evidence]) -> np.ndarray:
         """A row for each record and a column for each variable: the number of its state, or -1."""
-        return learning.encoded(self.layout, records)
+        return encoded(self.layout, records)
 
     def marginals(self, evidence: Evidence = None, **options: Any) -> dict[Any, np.ndarray]:
         """For each variable, the probabilities of its states in order."""
@@ -231,11 +231,8 @@ class Model:
         if states is not None and entries.cost_of(states) < self.cost_limit:
             assignment, cost = self.layout.names.decode(states), entries.cost_of(states)
         least = min(int(least) if entries.are_integers else float(least), cost)
-        return (
-            BestBounds(least, cost, assignment)
-            if entries.are_costs
-            else BestBounds(-cost, -least, assignment)
-        )
+        ends = (least, cost) if entries.are_costs else (-cost, -least)
+        return BestBounds(*ends, assignment)
 
     def count_bounds(
         self, evidence: Evidence = None, ibound: int | None = None, **options: Any

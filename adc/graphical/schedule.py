@@ -34,10 +34,6 @@ class _Node:
         self.kind = ADD if operands else PUSH
 
 
-def _by_size(node: _Node) -> int:
-    return node.size
-
-
 class Schedule:
     """Bucket elimination along `order`.
 
@@ -187,7 +183,7 @@ def _outer_axes(axes: Sequence[tuple[int, ...]], work: int) -> int:
 
 def _mini_buckets(bucket: list[_Node], fits: Fits) -> list[list[_Node]]:
     groups: list[tuple[set[int], list[_Node]]] = []
-    for node in sorted(bucket, key=_by_size, reverse=True):
+    for node in sorted(bucket, key=lambda node: node.size, reverse=True):
         for scope, group in groups:
             if scope.issuperset(node.scope) or fits(scope.union(node.scope)):
                 scope.update(node.scope)

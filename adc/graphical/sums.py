@@ -30,17 +30,16 @@ MAX = Second(semirings.SCALED_MAX, semirings.WIDE_MAX)
 MIN = Second(semirings.SCALED_MIN, semirings.WIDE_MIN)
 
 
-def _log(total: float) -> float:
-    return math.log(total) if total else -math.inf
+def _log(mantissa: float, exponent: float) -> float:
+    return float(math.log(mantissa) + exponent) if mantissa else -math.inf
 
 
 def log_sum(question: Question, entries: Entries, second: Second = NO_SECOND) -> float:
     if not question.searches(Need()) and entries.fit_floats:
         total, log_scale = question.total(entries.plain, SCALED, second.scaled)
         if not math.isnan(log_scale):
-            return float(_log(total) + log_scale)
-    (mantissa, exponent), _ = question.total(entries.wide, SUM_PRODUCT, second.wide)
-    return float(_log(mantissa) + exponent)
+            return _log(total, log_scale)
+    return _log(*question.total(entries.wide, SUM_PRODUCT, second.wide)[0])
 
 
 def _slopes(
@@ -72,8 +71,7 @@ def _slopes_by_search(question: Question, entries: Entries) -> tuple[float, np.n
     plan, on = question.plan, question.on
 
     def log_z_given(states: np.ndarray) -> float:
-        (mantissa, exponent), _ = Question(plan, states).search(entries.wide, SUM_PRODUCT, None)
-        return float(_log(mantissa) + exponent)
+        return _log(*Question(plan, states).search(entries.wide, SUM_PRODUCT, None)[0])
 
     log_z, slopes = log_z_given(question.states), on.astype(float)
     unknown = np.flatnonzero((question.states[plan.variables] < 0) & (log_z > -math.inf))
@@ -91,5 +89,5 @@ def marginal_map(question: Question, entries: Entries) -> tuple[float, np.ndarra
     if found := _slopes(question, entries, MAX, 1):
         return found[0], question.marked(found[1])
     chosen = question.plan.stages.chosen
-    (mantissa, exponent), states = question.search(entries.wide, SUM_PRODUCT, MAX.wide, chosen)
-    return float(_log(mantissa) + exponent), states
+    total, states = question.search(entries.wide, SUM_PRODUCT, MAX.wide, chosen)
+    return _log(*total), states

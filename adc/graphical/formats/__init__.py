@@ -8,7 +8,7 @@ import re
 
 from adc.display import with_hint
 from adc.graphical.decisions import InfluenceDiagram
-from adc.graphical.errors import FormatError, ModelError
+from adc.graphical.errors import ModelError
 from adc.graphical.formats.evidence import read_evidence
 from adc.graphical.formats.source import Source
 from adc.graphical.model import Model
@@ -34,12 +34,8 @@ def read(path: str | os.PathLike[str], format: str | None = None) -> Model | Inf
     elif format not in FORMATS:
         raise ModelError(with_hint(f"there is no format {format!r}", format, FORMATS))
     source.format = format
-    try:
+    with source.located(lambda: None):
         return importlib.import_module(f"{__name__}.{FORMATS[format]}").read(source)
-    except FormatError:
-        raise
-    except ModelError as error:
-        raise source.error(None, str(error)) from None
 
 
 def _format_of(source: Source) -> str:

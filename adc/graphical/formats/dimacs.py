@@ -155,7 +155,7 @@ class _Reader:
 
 def read(source: Source) -> Model:
     reader = _Reader(source)
-    try:
+    with source.located(lambda: reader.line):
         for line, text in enumerate(source.text.split("\n"), 1):
             if words := text.split():
                 if words[0] == "%":  # SATLIB's end of file
@@ -163,5 +163,3 @@ def read(source: Source) -> Model:
                 reader.line = line
                 reader.take(words)
         return reader.model()
-    except ModelError as error:
-        raise source.error(reader.line, str(error)) from None

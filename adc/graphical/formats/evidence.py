@@ -98,10 +98,8 @@ def read_query(path: str | os.PathLike[str], model: Model) -> list[Name]:
 def read_variables(path: str | os.PathLike[str], model: Model | InfluenceDiagram) -> list[Name]:
     """A name on each line, or several that spaces or commas separate."""
     source, names, found = Source(path), model.layout.names, list[Name]()
-    for line, text in enumerate(source.text.split("\n"), 1):
-        words = [text.strip()] if text.strip() in names.states else text.replace(",", " ").split()
-        try:
+    with source.located(lambda: line):
+        for line, text in enumerate(source.text.split("\n"), 1):  # noqa: B007
+            words = [text.strip()] if text.strip() in names.states else text.replace(",", " ").split()
             found += [names.variables[names.variable(word)] for word in words]
-        except ModelError as error:
-            raise source.error(line, str(error)) from None
     return found

@@ -10,8 +10,8 @@ import math
 import os
 import re
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,16 @@ class Source:
     def error(self, line: int | None, problem: str) -> FormatError:
         return FormatError(f"{self.path}:{line}: {problem}" if line else f"{self.path}: {problem}")
 
+    @contextmanager
+    def located(self, line: Callable[[], int | None]) -> Iterator[None]:
+        """Gives the file, and the line at hand, to an error that has neither."""
+        try:
+            yield
+        except FormatError:
+            raise
+        except ModelError as error:
+            raise self.error(line(), str(error)) from None
+
     def reserve(self, shape: list[int]) -> int:
         """The size of one more table, if the file may have it."""
         size = math.prod(shape[:1000])
@@ -81,15 +91,8 @@ class Tokens:
         """At the token just taken, by default."""
         return self.source.error(self.line(self.at - 1 if at is None else at), problem)
 
-    @contextmanager
-    def located(self) -> Iterator[None]:
-        """Gives the current line to an error that has none."""
-        try:
-            yield
-        except FormatError:
-            raise
-        except ModelError as error:
-            raise self.error(str(error)) from None
+    def located(self) -> AbstractContextManager[None]:
+        return self.source.located(lambda: self.line(self.at - 1))
 
     def peek(self) -> str:
         return self.items[self.at] if self.at < len(self.items) else ""

@@ -160,9 +160,5 @@ class _Reader:
 
 def read(source: Source) -> Model | InfluenceDiagram:
     reader = _Reader(source)
-    try:
+    with source.located(lambda: reader.line):
         return reader.read()
-    except FormatError:
-        raise
-    except ModelError as error:
-        raise source.error(reader.line, str(error)) from None
