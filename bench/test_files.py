@@ -4,13 +4,8 @@
 """
 
 import math
-import subprocess
-import sys
-import tempfile
 import time
-import timeit
 import types
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -254,24 +249,6 @@ def in_turns(functions, arguments, seconds=0.7):
     return best
 
 
-def long_model(lines):
-    steps = [
-        "0.5 * {} + 0.3 * {} * math.tanh({})",
-        "{} / (1.0 + {} ** 2)",
-        "math.exp(-{} ** 2) * a + 0.2 * {}",
-    ]
-    body = [f"x{k} = " + steps[k % 3].format(f"x{k - 1}", f"x{k - 2}", f"x{k - 3}") for k in range(3, lines)]
-    return "\n    ".join(["import math\ndef model(a):", "x0 = x1 = x2 = a", *body, f"return x{lines - 1}\n"])
-
-
-def command_seconds(lines):
-    """The whole process, from start to exit."""
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "model.py")).write_text(long_model(lines))
-        command = [sys.executable, "-m", "adc", "grad", f"{path}:model"]
-        return min(timeit.repeat(lambda: subprocess.check_output(command), number=1, repeat=2))
-
-
 def main():
     print("| scalar gradient | file | plain overloading | autograd |\n| --- | ---: | ---: | ---: |")
     for name, (_, x) in SCALARS.items():
@@ -287,9 +264,6 @@ def main():
             ours, by_hand = in_turns(list(gradients.values()), arguments)
             print(f" {ours:,.1f} µs | {ours / by_hand:.2f} |", end="")
         print()
-    print("\n| lines in the function | `adc grad` |\n| ---: | ---: |")
-    for lines in (20, 200, 2_000):
-        print(f"| {lines:,} | {command_seconds(lines):.1f} s |")
 
 
 if __name__ == "__main__":

@@ -167,6 +167,21 @@ def test_a_pandas_annotation_asks_for_an_example():
     assert "use --example" in adc("grad table.py:f", status=2).stderr
 
 
+def test_whole_numbers_at_any_depth_are_real_when_differentiated():
+    Path("whole.py").write_text(
+        "import adc, numpy as np\n"
+        "def f(p): return p['a'] * p['v'][0].sum() ** 2\n"
+        "def sample(): return ({'a': 1, 'v': (np.array([1, 2]),)},)\n"
+        "@adc.jit\n@adc.grad(argnums=-1)\ndef slope(x, y=2): return x * y * y\n"
+    )
+    point = {"a": 0.5, "v": (np.array([0.5, 1.0]),)}
+    assert generate("grad whole.py:f --example whole.py:sample")(point)["a"] == 2.25
+    f_jvp = generate("jvp whole.py:f --example whole.py:sample")
+    assert f_jvp(point, {"a": 0.0, "v": (np.ones(2),)}) == (1.125, 3)
+    exec(adc("build whole.py").stdout, built := {})
+    assert built["slope"](1.0, 2.5) == 5
+
+
 def test_a_dataclass_from_its_annotations():
     energy_grad = generate("grad model.py:energy")
     bar = energy_grad(sys.modules["model"].Spring(2, [1, 3]), 0)

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from adc.backends.interface import Interface
-from adc.backends.python import compile_block, render_module
+from adc.backends.python import compile_block, render_sections
 from adc.errors import CompileError, Span
 from adc.ir import control
 from adc.ir.builder import cursor, inside, named, parameter
@@ -42,7 +42,7 @@ def render(block, doc="", constants=None):
     interface = Interface(
         "f", doc, Code.of(", ".join(names)), names, [], prologue, [returned], constants or {}
     )
-    return render_module(block, interface)
+    return render_sections([(block, interface)]).module()
 
 
 def load(source):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from adc.backends.interface import Interface
-from adc.backends.python import compile_block, render_module
+from adc.backends.python import compile_block, render_sections
 from adc.ir import control
 from adc.ir.builder import inside, named, parameter
 from adc.ir.code import Code
@@ -215,9 +215,8 @@ def rendered(block):
     operands = lambda start, stop: Code.listing(map(Code.of, range(start, stop)))
     prologue = [Code.of(k, f" = {name}") for k, name in enumerate("xyvk")]
     epilogue = [Code.of("return ", operands(4, 4 + len(block.results)))]
-    return render_module(
-        block, Interface("f", "Random.", Code.of("x, y, v, k"), list("xyvk"), [], prologue, epilogue)
-    )
+    interface = Interface("f", "Random.", Code.of("x, y, v, k"), list("xyvk"), [], prologue, epilogue)
+    return render_sections([(block, interface)]).module()
 
 
 @pytest.mark.parametrize("seed", SEEDS)

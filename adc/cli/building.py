@@ -56,15 +56,23 @@ def _decorated(tree: cst.Module, module: ModuleType) -> dict[cst.FunctionDef, Co
     return found
 
 
+def _differentiated(function: Any, names: list[str]) -> list[str]:
+    """The parameters that any of a function's operators differentiates."""
+    if not isinstance(function, Compiled):
+        return []
+    kind = function.plan.name.strip("_")
+    argnums = () if kind == "jit" else 0 if kind == "derivative" else function.plan.options[0]
+    places = set(argnums if isinstance(argnums, tuple) else [argnums])
+    own = [name for k, name in enumerate(names) if places & {name, k, k - len(names)}]
+    return own + _differentiated(function.subject, names)
+
+
 def _unit(
     name: str, function: Compiled, module: ModuleType, types: dict[str, str], sample: str | None
 ) -> Unit:
     own = {each: types.get(f"{name}.{each}") or types.get(each) for each in parameter_names(function)}
     examples = Examples(function, {each: text for each, text in own.items() if text}, sample)
-    if function.plan.name.strip("_") != "jit":
-        argnums = 0 if function.plan.name.strip("_") == "derivative" else function.plan.options[0]
-        places = argnums if isinstance(argnums, tuple) else (argnums,)
-        examples.make_real([each for k, each in enumerate(own) if k in places or each in places])
+    examples.make_real(_differentiated(function, list(own)))
     examples.bound.apply_defaults()
     slots = [
         Slot(Parameter(each, p.kind), examples.bound.arguments[each], p.kind is Parameter.KEYWORD_ONLY)
@@ -82,12 +90,9 @@ def _check_names(functions: dict[str, Compiled], types: dict[str, str], samples:
         raise unknown(f"--type: no decorated function has a parameter {name!r}", name, choices)
 
 
-def _statements(text: str, tree: cst.Module, blank_lines: int) -> list[Any]:
+def _statements(text: str, tree: cst.Module) -> list[Any]:
     """Parsed so that they take on the module's own line endings and indentation."""
-    body = list(cst.parse_module(f"{text}\n".replace("\n", tree.default_newline)).body)
-    return [first.with_changes(leading_lines=[cst.EmptyLine()] * blank_lines) for first in body[:1]] + body[
-        1:
-    ]
+    return list(cst.parse_module(f"{text}\n".replace("\n", tree.default_newline)).body)
 
 
 def _in_place_of(
@@ -117,7 +122,7 @@ def _with_imports(body: Sequence[Any], imports: str, tree: cst.Module) -> list[A
     leading = next(k for k, node in enumerate(body) if not matchers.matches(node, _IMPORTS | _DOCSTRING))
     present = {line for node in body[:leading] for line in _one_by_one(tree.code_for_node(node))}
     missing = [line for line in _one_by_one(imports) if line not in present]
-    return [*body[:leading], *_statements("\n".join(missing), tree, 0), *body[leading:]]
+    return [*body[:leading], *_statements("\n".join(missing), tree), *body[leading:]]
 
 
 def built(module: ModuleType, types: dict[str, str], samples: dict[str, str]) -> bytes:
@@ -140,7 +145,7 @@ def built(module: ModuleType, types: dict[str, str], samples: dict[str, str]) ->
     body: list[Any] = []
     for node in tree.body:
         if isinstance(node, cst.FunctionDef) and node in definitions:
-            main, *rest = _statements("\n\n\n".join(filter(None, [definitions[node], *shared])), tree, 0)
+            main, *rest = _statements("\n\n\n".join(filter(None, [definitions[node], *shared])), tree)
             body += [_in_place_of(node, main, _first_operator(node, module) or 0), *rest]
             shared = []
         else:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import adc
-from adc.backends.python.naming import numbered
+from adc.backends.python.naming import Names
 from adc.cli.closures import Backward, value_and_closure
-from adc.cli.examples import Examples
+from adc.cli.examples import Examples, map_leaves
 from adc.runtime.compiled import Compiled
 from adc.runtime.files import Request, Unit
 from adc.runtime.signatures import Slot, slots_of, with_extra
-from adc.specializer.registry import is_plain_class
 from adc.transforms import staged
 
 # What the function returns, for its docstring and for the subcommand's help.
@@ -35,28 +33,17 @@ def _value_and_tangent(f: Callable[..., Any], options: Any, /, *args: Any, **kwa
     return adc.jvp(restricted, chosen, tangents)
 
 
-def _tangent_like(value: Any) -> Any:
-    """A copy in which the leaves that have no tangent are `...`."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.copy() if value.dtype.kind == "f" else ...
-    if isinstance(value, list) and all(isinstance(item, int | float) for item in value):
-        return list(map(float, value))
-    if isinstance(value, tuple | list):
-        return getattr(type(value), "_make", type(value))(map(_tangent_like, value))
-    if isinstance(value, dict):
-        return {key: _tangent_like(item) for key, item in value.items()}
-    if is_plain_class(type(value)):
-        tangent = copy.copy(value)
-        for name in list(getattr(value, "__dict__", None) or getattr(value, "__slots__", ())):
-            object.__setattr__(tangent, name, _tangent_like(getattr(value, name)))
-        return tangent
-    return value if isinstance(value, float) else ...
+def _tangent_like(leaf: Any) -> Any:
+    """`...` for a leaf that has no tangent."""
+    if isinstance(leaf, np.ndarray | np.generic):
+        return leaf.copy() if leaf.dtype.kind == "f" else ...
+    return leaf.copy() if hasattr(leaf, "iloc") else leaf if isinstance(leaf, float) else ...
 
 
 def _tangents(slots: list[Slot], wrt: list[str]) -> dict[str, Any]:
     examples = {slot.name: slot.example for slot in slots}
-    unused = lambda hint: next(name for name in numbered(hint) if name not in examples)
-    return {unused(f"{name}_dot"): _tangent_like(examples[name]) for name in wrt}
+    names = Names(examples)
+    return {names.fresh(f"{name}_dot"): map_leaves(_tangent_like, examples[name]) for name in wrt}
 
 
 def units_for(kind: str, function: Any, title: str, wrt: list[str], examples: Examples) -> list[Unit]:

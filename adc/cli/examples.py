@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import re
 from collections.abc import Callable, Collection
 from typing import Any
-
-import numpy as np
 
 from adc.cli.loading import blaming, load_function
 from adc.cli.mistakes import Mistake, unknown
@@ -17,6 +16,7 @@ from adc.ir.nodes import TRUE, Const
 from adc.primitives.checks import CHECK
 from adc.runtime.dispatch import written_function
 from adc.runtime.files import Request, Unit
+from adc.specializer.registry import is_plain_class
 
 Parameter = inspect.Parameter
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -37,6 +37,38 @@ def require_parameter(function: Callable[..., Any], name: str, option: str) -> N
     if name not in (names := parameter_names(function)):
         title = getattr(function, "__name__", "the function")
         raise unknown(f"{option}: {title} has no parameter {name!r}", name, names)
+
+
+def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
+    """A changed copy of a structure. A list of numbers is one of floats."""
+    if isinstance(value, list):
+        are_numbers = all(type(item) in (int, float) for item in value)
+        return [map_leaves(change, float(item) if are_numbers else item) for item in value]
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), [map_leaves(change, item) for item in value])
+    if isinstance(value, dict):
+        changed = copy.copy(value)
+        for key, item in value.items():
+            changed[key] = map_leaves(change, item)
+        return changed
+    if not is_plain_class(type(value)):
+        return change(value)
+    changed = copy.copy(value)
+    for name in list(getattr(value, "__dict__", None) or getattr(value, "__slots__", ())):
+        if hasattr(value, name):
+            object.__setattr__(changed, name, map_leaves(change, getattr(value, name)))
+    return changed
+
+
+def _as_real(value: Any) -> Any:
+    """Ints count as real in an argument that holds no float."""
+    leaves: list[Any] = []
+    map_leaves(leaves.append, value)
+    is_whole = lambda leaf: (
+        type(leaf) is int or getattr(getattr(leaf, "dtype", None), "kind", "") in ("i", "u")
+    )
+    has_float = not all(is_whole(leaf) or isinstance(leaf, bool | str | None) for leaf in leaves)
+    return map_leaves(lambda leaf: leaf + 0.0 if is_whole(leaf) and not has_float else leaf, value)
 
 
 class Examples:
@@ -72,7 +104,7 @@ class Examples:
         if not sample:
             return signature.bind_partial()
         with blaming(f"calling {sample}"):
-            made = load_function(sample)[1]()
+            made = load_function(sample)()
         try:
             if isinstance(made, dict) and made and made.keys() <= signature.parameters.keys():
                 return signature.bind_partial(**made)
@@ -84,14 +116,12 @@ class Examples:
         """A differentiated argument is real, even if its example is whole."""
         for name in names:
             value = self.bound.arguments.get(name, self.bound.signature.parameters[name].default)
-            if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
-                value = value.astype(float)
-            elif value is None or isinstance(value, int | np.integer):
-                value = float(value or 0)
-            elif isinstance(value, str | bytes) or inspect.isroutine(value):
+            if isinstance(value, str | bytes) or inspect.isroutine(value):
                 raise Mistake(f"{name} is a {type(value).__name__}, so it cannot be differentiated")
-            elif type(value) in (list, tuple) and all(type(item) is int for item in value):
-                value = type(value)(map(float, value))
+            try:
+                value = float(value or 0) if isinstance(value, int | None) else _as_real(value)
+            except RecursionError:
+                raise Mistake(f"{name} refers to itself, so it cannot be differentiated") from None
             self.bound.arguments[name] = value
 
     def _mistake(self, problem: str) -> Mistake:

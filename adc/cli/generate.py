@@ -105,9 +105,8 @@ def _derivative_command(kind: str) -> click.Command:
         words += [word for pair in typed.items() for word in ("--type", "=".join(pair))]
         words += [*(["--example", example] if example else []), *(["-o", str(output)] if output else [])]
         with _generating(output, check):
-            function = load_function(target)[1]
             title = target.rpartition(":")[2].rpartition(".")[2]
-            function = _as_written(function, title)
+            function = _as_written(load_function(target), title)
             chosen = chosen or parameter_names(function)[:1]
             if not chosen:
                 raise Mistake(f"{title} has no named parameter to differentiate")

@@ -61,14 +61,11 @@ def blaming(action: str) -> Iterator[None]:
         os.chdir(folder)  # so that the other paths on the command line keep their meaning
 
 
-def is_path(text: str) -> bool:
-    return text.endswith(".py") or "/" in text or os.sep in text or os.path.isfile(text)
-
-
 def load_module(text: str) -> ModuleType:
     """From a path or a dotted name."""
+    is_path = text.endswith(".py") or "/" in text or os.sep in text or os.path.isfile(text)
     with blaming(f"importing {text}"):
-        return _from_file(Path(text)) if is_path(text) else _from_name(text)
+        return _from_file(Path(text)) if is_path else _from_name(text)
 
 
 def _from_name(name: str) -> ModuleType:
@@ -113,13 +110,12 @@ def _from_file(path: Path) -> ModuleType:
     return sys.modules[loader.name]
 
 
-def load_function(target: str) -> tuple[ModuleType, Any]:
-    """The module and the function that `FILE:FUNC` or `MODULE:FUNC` names."""
+def load_function(target: str) -> Any:
+    """The function that `FILE:FUNC` or `MODULE:FUNC` names."""
     where, _, path = target.rpartition(":")
     if not where or not path:
         raise Mistake(f"{target!r} does not name a function; write FILE:FUNC, as in model.py:loss")
-    module = load_module(where)
-    found: Any = module
+    found: Any = load_module(where)
     for name in path.split("."):
         if not hasattr(found, name):
             choices = [key for key in dir(found) if key[0] != "_" and callable(getattr(found, key, None))]
@@ -134,7 +130,7 @@ def load_function(target: str) -> tuple[ModuleType, Any]:
         )
     if not callable(found) or isinstance(found, type):
         raise Mistake(f"{path!r} in {where} is a {type(found).__name__}, not a function")
-    return module, found
+    return found
 
 
 def loaded_files() -> list[str]:

@@ -16,31 +16,20 @@ module               whole functions, and the careful variant of one that is onl
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from types import ModuleType
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from adc.backends.interface import Interface
-from adc.backends.python.module import Sections, runnable, standalone_sections
+from adc.backends.python.module import render_sections, runnable
 from adc.ir.code import Code, Named
 from adc.ir.nodes import Block
 from adc.ir.types import OBJECT
 
-__all__ = ["compile_block", "render_module", "render_sections"]
+__all__ = ["compile_block", "render_sections"]
 
 _PYTHON_TYPES = {"float64": float, "int64": int, "bool": bool}
-
-
-def render_module(block: Block, interface: Interface) -> str:
-    """A module that stands alone, and defines the function that `interface` describes."""
-    return render_sections([(block, interface)]).module()
-
-
-def render_sections(units: Sequence[tuple[Block, Interface]], host: ModuleType | None = None) -> Sections:
-    """Several functions for one module; with a `host`, to be set among that module's own definitions."""
-    return standalone_sections(units, host)
 
 
 def compile_block(block: Block) -> Callable[..., Any]:

@@ -82,7 +82,8 @@ class Sections:
         return "\n\n\n".join(filter(None, [head, *self.definitions, *self.helpers])) + "\n"
 
 
-def standalone_sections(units: Sequence[tuple[Block, Interface]], host: ModuleType | None) -> Sections:
+def render_sections(units: Sequence[tuple[Block, Interface]], host: ModuleType | None = None) -> Sections:
+    """Several functions for one module; with a `host`, to be set among that module's own definitions."""
     with ExitStack() as stack:
         if gc.isenabled():  # nearly all that the passes allocate lives until they are done
             gc.disable()
