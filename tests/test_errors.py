@@ -47,6 +47,20 @@ def class_inside(x):
     return x
 
 
+def echo(x):
+    while True:
+        x = yield x
+
+
+@refused("cannot pass through `yield from`", 1.0)
+def sent_through_a_delegation(x):
+    def outer():
+        yield from echo(x)  # here
+
+    items = outer()
+    return next(items) + items.send(3 * x)
+
+
 @refused("keeps changing", 0.5)
 def growing_tuple(x):
     path = ()

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import builtins
 import contextlib
-import enum
 import logging
 import operator
 import warnings
@@ -21,68 +19,9 @@ from adc.ir.types import BOOL, FLOAT, INT, OBJECT, Type
 from adc.primitives.checks import HOST
 from adc.specializer import arrays, exceptions, limits, paths, quote, reach
 from adc.specializer.machine import Machine
+from adc.specializer.purity import is_pure
 from adc.specializer.values import Opaque, Partial, Ref, Value, scalar
 
-_PURE_BUILTINS = (
-    "abs ascii bin bytes chr complex divmod float format hex int issubclass oct ord pow repr round str"
-)
-_PURE_MODULES = (
-    "math",
-    "cmath",
-    "_operator",
-    "string",
-    "fractions",
-    "decimal",
-    "statistics",
-    "_struct",
-    "re",
-)
-_PURE_PACKAGES = (
-    "numpy",
-    "scipy.special",
-    "scipy.linalg",
-    "scipy.fft",
-    "scipy.signal",
-    "scipy.spatial",
-    "scipy.ndimage",
-    "scipy.integrate._quadrature",
-)
-_PURE_FUNCTIONS = (("json", "loads"), ("ast", "literal_eval"))
-_PURE_CLASSES = (
-    type(None),
-    str,
-    bytes,
-    int,
-    float,
-    complex,
-    range,
-    tuple,
-    frozenset,
-    np.dtype,
-    np.ndarray,
-    np.generic,
-)
-_IMPURE_NUMPY = (
-    "numpy.random",
-    "numpy.testing",
-    "numpy.lib._npyio",
-    "numpy._core._ufunc_config",
-    "numpy.ctypeslib",
-)
-_IMPURE_NAMES = (
-    "save",
-    "load",
-    "set",
-    "gen",
-    "from",
-    "tofile",
-    "dump",
-    "memmap",
-    "put",
-    "copyto",
-    "place",
-    "fill",
-)
 _COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 _READERS = (
     *_COMPARISONS,
@@ -98,29 +37,6 @@ _READERS = (
     operator.invert,
 )
 _TEXT = (str, repr, format, ascii)
-
-
-def is_pure(function: Any) -> bool:
-    """Whether its result depends only on its arguments, and calling it changes nothing."""
-    if isinstance(function, np.ufunc | enum.EnumMeta) or any(
-        function is getattr(builtins, n) for n in _PURE_BUILTINS.split()
-    ):
-        return True
-    owner, name = getattr(function, "__objclass__", None), getattr(function, "__name__", "")
-    module = getattr(owner or function, "__module__", None) or ""
-    if module.startswith("numpy") and (
-        module.startswith(_IMPURE_NUMPY)
-        or name.startswith(_IMPURE_NAMES)
-        and name[:4] not in ("setd", "setx")
-    ):
-        return False
-    if (module, name) in _PURE_FUNCTIONS or function is str.maketrans:
-        return True
-    bound_to = getattr(function, "__self__", None)
-    pure_owner = (
-        owner in _PURE_CLASSES or isinstance(bound_to, np.ufunc) or bound_to in (str, int, float, bytes)
-    )
-    return pure_owner or module in _PURE_MODULES or module.startswith(_PURE_PACKAGES)
 
 
 def _is_sink(m: Machine, function: Value) -> bool:

@@ -1,4 +1,16 @@
-"""What stands in for the functions, methods and types that the specializer does not read itself."""
+"""What stands in for the functions, methods and types that the specializer does not read itself.
+
+A class of the library's that stands in for another package's may have these attributes:
+
+stands_for            the real class, for `isinstance`, `type` and messages
+export(*attributes)   makes the real object, when one leaves compiled code
+convert_first         what to differentiate instead, if its attributes are not its meaning
+label_parts           the attributes that a gradient keeps, and that have no derivative
+is_complex_stand_in   its attributes are the two parts of complex numbers
+does_nothing_on_exit  as a context manager
+items_now(m, ...)     its items, if they are a known structure
+hashable(m, ...)      what it counts as, as a key
+"""
 
 from __future__ import annotations
 
