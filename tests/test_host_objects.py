@@ -10,6 +10,7 @@ import statistics
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.spatial.transform import Rotation
 
 import adc
 
@@ -105,3 +106,8 @@ def test_queues_fractions_and_quantiles(backend):
         return statistics.quantiles(served, n=10)[-1] + statistics.quantiles(served, method="inclusive")[0]
 
     assert adc.value_and_grad(f)(0.5, 12) == pytest.approx((f(0.5, 12), f(1.0, 12)))
+
+
+def test_a_sampler_in_a_pure_package_draws_at_each_call():
+    draw = adc.jit(lambda x: x * Rotation.random().as_quat()[0])
+    assert draw(1.0) != draw(1.0)

@@ -19,6 +19,7 @@ _NUMPY_CLASSES = (np.dtype, np.ndarray, np.generic)
 _IMPURE_MODULES = tuple(
     f"numpy.{name}" for name in "random testing lib._npyio _core._ufunc_config ctypeslib".split()
 )
+_SAMPLERS = ("samples", "clarkson_woodruff_transform")  # and whatever has "rand" in its name
 _IMPURE_PREFIXES = tuple("save load set gen from tofile dump memmap put copyto place fill".split())
 
 
@@ -28,6 +29,8 @@ def is_pure(function: Any) -> bool:
         return True
     owner, name = getattr(function, "__objclass__", None), getattr(function, "__name__", "")
     module = getattr(owner or function, "__module__", None) or ""
+    if "rand" in name or name in _SAMPLERS:
+        return False
     if module.startswith("numpy"):
         is_on_sets = name.startswith(("setdiff", "setxor"))
         if module.startswith(_IMPURE_MODULES) or name.startswith(_IMPURE_PREFIXES) and not is_on_sets:

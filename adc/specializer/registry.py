@@ -123,9 +123,7 @@ def is_foreign(module: str | None) -> bool:
 
 def is_foreign_class(cls: type) -> bool:
     """A class that `exec` defines in a namespace with no name says that it is one of the builtins."""
-    from_exec = (
-        cls.__module__ == "builtins" and "__module__" in vars(cls) and not hasattr(builtins, cls.__name__)
-    )
+    from_exec = vars(cls).get("__module__") == "builtins" and not hasattr(builtins, cls.__name__)
     return is_foreign(cls.__module__) and not (from_exec and (cls.__dictoffset__ or "__slots__" in vars(cls)))
 
 

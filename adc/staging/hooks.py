@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from types import FunctionType
 from typing import Any, TypeVar
 
 from adc.ir.types import OBJECT, Type
@@ -89,7 +88,7 @@ def _refuse(m: Machine, problem: str, remedy: str) -> Value:
 
 
 def is_users_class(cls: type) -> bool:
-    return cls is not FunctionType and not is_foreign_class(cls) and not is_library(cls.__module__)
+    return not is_foreign_class(cls) and not is_library(cls.__module__)
 
 
 implements(is_users_class)(intrinsic(lambda m, cls: isinstance(cls, type) and is_users_class(cls)))
