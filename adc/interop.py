@@ -11,6 +11,10 @@ import numpy as np
 from adc.transforms import jit, vjp
 
 Function = Callable[..., Any]
+_IMPURE = (
+    "to_jax ran the function again for its derivative, and got another value; "
+    "pass random draws, and whatever else changes, as arguments"
+)
 
 
 def _merged(args: Sequence[Any], places: Sequence[int], values: Sequence[Any]) -> list[Any]:
@@ -106,7 +110,8 @@ def to_jax(f: Function, result_shape: Any = None) -> Function:
 
     Arguments and results may be nested in tuples, lists and dicts; the results are real. `result_shape`
     is a `jax.ShapeDtypeStruct` for each. Without it `f` is tried once for each set of argument shapes, on
-    the arguments or, while JAX is tracing them, on ones. The backward pass runs `f` again.
+    the arguments or, while JAX is tracing them, on ones. The backward pass runs `f` again, so
+    `f` has to be pure.
     """
     import jax
 
@@ -144,11 +149,22 @@ def to_jax(f: Function, result_shape: Any = None) -> Function:
             args, kwargs = tree.unflatten(_merged(fixed, places, values))
             return compiled(*args, **kwargs)
 
-        def pulled(values: list[Any], cotangent: Any) -> Any:
+        def linearized(values: list[Any]) -> Any:
             args, kwargs = tree.unflatten(_merged(fixed, places, values))
-            bars = vjp(lambda args, kwargs: f(*args, **kwargs), args, kwargs)[1](cotangent)
-            found = tree.flatten_up_to(bars)
+            return vjp(lambda args, kwargs: f(*args, **kwargs), args, kwargs)
+
+        def pulled(values: list[Any], result: Any, cotangent: Any) -> Any:
+            again, backpropagate = linearized(values)
+            for first, second in zip(jax.tree.leaves(result), jax.tree.leaves(again)):
+                if not np.allclose(first, np.asarray(second, first.dtype), atol=0, equal_nan=True):
+                    raise RuntimeError(_IMPURE)
+            found = tree.flatten_up_to(backpropagate(cotangent))
             return [found[k] if k in real else None for k in places]
+
+        def forward(values: list[Any]) -> Any:
+            # By the code that the backward pass runs, so that the two round alike.
+            result = on_host(lambda values: linearized(values)[0], structs, values)
+            return result, (values, result)
 
         structs = result_shape
         if structs is None:
@@ -159,10 +175,7 @@ def to_jax(f: Function, result_shape: Any = None) -> Function:
             structs = shapes[key]
         bar_structs = [struct_of(leaves[k]) if k in real else None for k in places]
         differentiable = jax.custom_vjp(lambda values: on_host(value, structs, values))
-        differentiable.defvjp(
-            lambda values: (on_host(value, structs, values), values),
-            lambda values, cotangent: (on_host(pulled, bar_structs, values, cotangent),),
-        )
+        differentiable.defvjp(forward, lambda saved, bar: (on_host(pulled, bar_structs, *saved, bar),))
         return differentiable(arrays)
 
     return operation

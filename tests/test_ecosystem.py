@@ -126,6 +126,14 @@ def test_torch_example():
     assert main() == pytest.approx(0.5, abs=1e-3)
 
 
+def test_jax_refuses_the_slope_of_another_draw():
+    jax = pytest.importorskip("jax")
+    rng = np.random.default_rng(0)
+    noisy = adc.interop.to_jax(lambda x: x * rng.normal())
+    with pytest.raises(Exception, match="got another value"):
+        jax.grad(noisy)(jax.numpy.array(1.0)).block_until_ready()
+
+
 def test_jax():
     jax = pytest.importorskip("jax")
     from examples.ecosystem.jax_layer import main
