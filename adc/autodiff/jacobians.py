@@ -10,7 +10,7 @@ from adc.autodiff.batching import Batch
 from adc.autodiff.rules import as_block
 from adc.ir import control
 from adc.ir.copier import Copier
-from adc.ir.nodes import ZERO, Atom, Const
+from adc.ir.nodes import ZERO, Atom, Block, Const
 from adc.optimize.prune import prune
 from adc.primitives.arithmetic import CAST, EQ, MAXIMUM, MINIMUM
 from adc.primitives.arrays import FULL, IOTA, RESHAPE, TRANSPOSE, UPDATE, row_window, size
@@ -25,39 +25,52 @@ def for_each_unit(moved: Atom, others: Sequence[Atom], run: Callable[[Atom], Seq
     """Run on each unit vector shaped like `moved`. Gives arrays of shape `moved.shape + other.shape`."""
     if not moved.type.ndim:
         return list(run(Const(1, moved.type)))
+    sweep = prune(as_block([moved], lambda seeds: run(seeds[0])))
+    if optimize.ENABLED and (batch := Batch(sweep)).pays():
+        return _in_batches(batch, moved, others)
+    return _one_by_one(sweep, moved, others)
+
+
+def rotated(a: Atom, count: int) -> Atom:
+    """With its first `count` axes last."""
+    return TRANSPOSE(a, axes=(*range(count, a.type.ndim), *range(count)))
+
+
+def _one_by_one(sweep: Block, moved: Atom, others: Sequence[Atom]) -> list[Atom]:
     count = size(moved.shape)
-    batch = Batch(prune(as_block([moved], lambda seeds: run(seeds[0]))))
-    empty = [FULL(Const(0, other.type.element), count, *other.shape) for other in others]
-    fill = _in_batches if optimize.ENABLED and batch.pays() else _one_by_one
-    return [RESHAPE(table, *moved.shape, *table.shape[1:]) for table in fill(batch, moved, count, empty)]
 
-
-def _one_by_one(batch: Batch, moved: Atom, count: Atom, empty: Sequence[Atom]) -> list[Atom]:
     def write(table: Atom, found: Atom, k: Atom) -> Atom:
         where, steps = row_window(table, k)
         return UPDATE(table, found, *where, steps=steps)
 
     def trip(k: Atom, *tables: Atom) -> list[Any]:
         unit = RESHAPE(CAST(EQ(IOTA(count), k), dtype=moved.type.dtype), *moved.shape)
-        return [True, *[write(*pair, k) for pair in zip(tables, Copier().inline(batch.block, [unit]))]]
+        return [
+            True,
+            *[write(table, found, k) for table, found in zip(tables, Copier().inline(sweep, [unit]))],
+        ]
 
-    return control.loop(ZERO, count, empty, trip)
+    empty = [FULL(Const(0, other.type.element), count, *other.shape) for other in others]
+    return [RESHAPE(table, *moved.shape, *table.shape[1:]) for table in control.loop(0, count, empty, trip)]
 
 
-def _in_batches(batch: Batch, moved: Atom, count: Atom, empty: Sequence[Atom]) -> list[Atom]:
-    widest = _WIDEST_WITH_LOOPS if batch.has_loops else _WIDEST
+def _in_batches(batch: Batch, moved: Atom, others: Sequence[Atom]) -> list[Atom]:
+    count, widest = size(moved.shape), _WIDEST_WITH_LOOPS if batch.has_loops else _WIDEST
     trips = (count + (widest - 1)) // widest
     width = (count + trips - 1) // MAXIMUM(trips, 1)
 
     def write(table: Atom, found: Atom, first: Atom) -> Atom:
-        last = found.type.ndim - 1
-        rows = TRANSPOSE(found, axes=(last, *range(last)))
-        return UPDATE(table, rows, *span(table.shape, 0, first, width), steps=(1,) * table.type.ndim)
+        rank = table.type.ndim
+        return UPDATE(table, found, *span(table.shape, rank - 1, first, width), steps=(1,) * rank)
 
     def trip(k: Atom, *tables: Atom) -> list[Any]:
         first = MINIMUM(k * width, count - width)  # the last batch may overlap the one before
         units = CAST(EQ(as_column(IOTA(count)), IOTA(width) + first), dtype=moved.type.dtype)
         found = batch(RESHAPE(units, *moved.shape, width))
-        return [True, *[write(*pair, first) for pair in zip(tables, found)]]
+        return [True, *[write(table, each, first) for table, each in zip(tables, found)]]
 
-    return control.loop(ZERO, trips, empty, trip)
+    empty = [FULL(Const(0, other.type.element), *other.shape, count) for other in others]
+    return [
+        rotated(RESHAPE(table, *table.shape[:-1], *moved.shape), table.type.ndim - 1)
+        for table in control.loop(ZERO, trips, empty, trip)
+    ]

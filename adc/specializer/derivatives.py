@@ -11,7 +11,7 @@ from typing import Any
 
 from adc.autodiff import replay
 from adc.autodiff.forward import push_forward
-from adc.autodiff.jacobians import for_each_unit
+from adc.autodiff.jacobians import for_each_unit, rotated
 from adc.autodiff.reverse import Backpropagator, pull_back
 from adc.ir import control
 from adc.ir.builder import child_block, cursor, parameter
@@ -21,7 +21,7 @@ from adc.ir.nodes import ZERO, Atom, Const
 from adc.ir.types import BOOL, Type
 from adc.optimize import optimize
 from adc.primitives.arithmetic import CAST, SETTLE
-from adc.primitives.arrays import FULL, TRANSPOSE, size
+from adc.primitives.arrays import FULL, size
 from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY, zeros_like
 from adc.specializer import arrays, calls, exceptions, paths, quote, trees
 from adc.specializer.join import Join, placeholder
@@ -257,10 +257,9 @@ def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, o
             )
 
         columns = [for_each_unit(x, outputs, partial(push, k)) for k, x in enumerate(inputs)]
-        moved = lambda block, x: TRANSPOSE(
-            block, axes=(*range(x.type.ndim, block.type.ndim), *range(x.type.ndim))
-        )
-        return [moved(column[j], x) for j in range(len(outputs)) for column, x in zip(columns, inputs)]
+        return [
+            rotated(column[j], x.type.ndim) for j in range(len(outputs)) for column, x in zip(columns, inputs)
+        ]
 
     def by_rows() -> list[Atom]:
         _, backpropagator, residuals = pull_back(
