@@ -35,7 +35,9 @@ def test_special_values():
 
 
 def test_every_quantile_method():
-    agrees(lambda v: [np.quantile(v, [0, 0.1, 0.25, 0.5, 0.7, 1], method=name) for name in METHODS], V)
+    # NumPy 2.0.0 rounds this method's ties to the odd observation, against its own definition.
+    names = [name for name in METHODS if (name, np.__version__) != ("closest_observation", "2.0.0")]
+    agrees(lambda v: [np.quantile(v, [0, 0.1, 0.25, 0.5, 0.7, 1], method=name) for name in names], V)
 
 
 def test_empty_arrays():

@@ -94,6 +94,10 @@ def cells(w, df):
 )
 def test_program(f):
     g, w = adc.value_and_grad(f), np.array([0.7, 1.2])
+    if pd.__version__.startswith("2.") and f in (reductions_skip_gaps, new_columns, labelled_matrices, cells):
+        with pytest.raises(adc.CompileError, match="before pandas 3|pct_change"):
+            g(w, trial())
+        return
     for df in trial(), trial(15):
         value, gradient = g(w, df)
         assert value == pytest.approx(f(w, df), rel=1e-12)
