@@ -12,7 +12,7 @@ import pytest
 import scipy.special
 
 from adc.backends.native import compile_block
-from adc.backends.native.lowering import lower
+from adc.backends.native.passes import lower
 from adc.errors import Span
 from adc.ir import control
 from adc.ir.builder import cursor, inside, parameter

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import adc
-from adc.backends.native import program, threads
+from adc.backends.native import passes, program, threads
 from adc.backends.native.llvm import machine
 from adc.backends.native.parallel import choice
 
@@ -102,7 +102,7 @@ def test_results_do_not_depend_on_lanes(f, chosen, monkeypatch):
     both = adc.value_and_grad(f)
     results = [both(points(n)) for n in sizes]
     assert "lanes" in chosen
-    monkeypatch.setattr(program, "use_lanes", lambda *args: None)
+    monkeypatch.setattr(passes, "use_lanes", lambda *args: None)
     plain = adc.grad(afresh(f))
     for n, (value, slope) in zip(sizes, results):
         assert value == pytest.approx(f(points(n)), rel=1e-12)
@@ -157,6 +157,7 @@ def test_trips_that_depend_on_one_another_stay_in_order(chosen, monkeypatch):
         return a + b + last
 
     monkeypatch.setattr(choice, "_LEAST_GAIN", 0)
+    monkeypatch.setattr(passes, "speed_up_recurrences", lambda block, has_lanes: block)
     np.testing.assert_allclose(adc.jit(f)(points(21)), f(points(21)), rtol=1e-14)
     assert not chosen
 

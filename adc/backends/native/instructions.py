@@ -93,6 +93,8 @@ def is_short(loop: Op) -> bool:
 TIMES = _instruction("times", _like_first, elementwise=True, commutative=True)
 # a * b + c, rounded once where the processor can.
 MULTIPLY_ADD = _instruction("multiply_add", _like_first, elementwise=True)
+# below(position, count): 0 <= position < count, in one comparison. The count is not negative.
+BELOW = _instruction("below", lambda position, count: (BOOL, ()), elementwise=True)
 REINTERPRET = _instruction("reinterpret", lambda a, dtype: (Type(dtype), ()), elementwise=True)
 
 # Gives up the call if its operand is true, so that the careful variant is run instead.

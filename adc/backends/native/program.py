@@ -7,16 +7,14 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from adc import optimize
 from adc.backends.lock import COMPILER_LOCK
 from adc.backends.native import host
 from adc.backends.native.instructions import flat_types
 from adc.backends.native.llvm import machine
 from adc.backends.native.llvm.emitter import emit
-from adc.backends.native.lowering import lower
 from adc.backends.native.lowering.boundary import outside_type
-from adc.backends.native.lowering.scratch import keep_scratch
-from adc.backends.native.parallel.choice import is_mostly_sweeps, use_lanes, use_threads
+from adc.backends.native.parallel.choice import is_mostly_sweeps
+from adc.backends.native.passes import lower
 from adc.ir.nodes import Block
 from adc.primitives.checks import HOST
 
@@ -37,19 +35,10 @@ class _Variants:
         # The fast variant stays, as another thread may be running it.
         self._compiled: dict[bool, tuple[machine.MachineCode, list[object]]] = {}
 
-    def _lowered(self, careful: bool) -> Block:
-        block = lower(self.block, careful)
-        if optimize.ENABLED:
-            if machine.has_masked_vectors():
-                use_lanes(block, careful)
-            use_threads(block, careful)
-            keep_scratch(block)
-        return block
-
     def use(self, careful: bool) -> None:
         with COMPILER_LOCK:
             if careful not in self._compiled:
-                lowered = self._lowered(careful)
+                lowered = lower(self.block, careful)
                 text, referents = emit(lowered, self.types)
                 code = machine.MachineCode(text, _effort(lowered, text))
                 self._compiled[careful] = code, referents

@@ -13,7 +13,7 @@ from adc.backends.native.llvm import memory, scalars, vectors
 from adc.backends.native.llvm.function import Function, Part
 from adc.backends.native.llvm.text import memory_type, register_type, width
 from adc.backends.native.llvm.vectors import MASK, vector
-from adc.backends.native.parallel.variation import LANES, Variation
+from adc.backends.native.parallel.variation import LANES, WIDEST_STRIDE, Variation
 from adc.ir.nodes import Atom, Op
 
 # Beyond this many elements, one trip at a time is worth the memory that it saves, and the call bails out.
@@ -25,6 +25,7 @@ class LaneValues:
         self.code, self.variation, self.found = code, variation, variation.found
         self.mask = ""  # the lanes that are running, of which there is always one
         self.diverged = False  # whether a lane that is not running may run again
+        self.usually_full: dict[str, str] = {}  # a mask that seldom has a lane off, and the test of that
         self.homes = {buffer: (code.cell("ptr"), code.cell("i64")) for buffer in self.found.private}
 
     def spread(self, atom: Atom) -> str:
@@ -102,7 +103,14 @@ class LaneValues:
             code.define(buffer, *[part.text for part in code.parts([origin])])
             return memory.load(code, op, "")
         place, scattered = self._place(buffer, position)
-        if origin in self.homes and not scattered:
+        stride = 0 if origin in self.homes else self.variation.strides.get(position, 0)
+        if 1 < stride <= WIDEST_STRIDE:
+            cell, first = code.cell(vector(type)), memory.element(code, origin, position)
+            for mask in self.masks():
+                values = vectors.load_spaced(code, type, first, stride, mask)
+                code.do(f"store {vector(type)} {values}, ptr {cell}")
+            values = code.let(f"load {vector(type)}, ptr {cell}")
+        elif origin in self.homes and not scattered:
             values = code.let(f"load {vector(type)}, ptr {place}, align {width(buffer.type.dtype)}")
         else:
             values = vectors.load(code, type, place, scattered, self.mask)
@@ -118,7 +126,16 @@ class LaneValues:
         if self.found.origin(buffer) in self.homes and not scattered and not self.diverged:
             code.do(f"store {vector(type)} {values}, ptr {place}, align {width(buffer.type.dtype)}")
         else:
-            vectors.store(code, type, values, place, scattered, self.mask)
+            for mask in [self.mask] if scattered else self.masks():
+                vectors.store(code, type, values, place, scattered, mask)
+
+    def masks(self) -> Iterator[str]:
+        """For an access that a mask slows: if that is seldom needed, one branch without it and one with."""
+        if full := self.usually_full.get(self.mask):
+            with self.code.only_if(full):
+                yield vectors.EVERY_LANE
+        with self.code.only_if(self.code.let(f"xor i1 {full}, true")) if full else nullcontext():
+            yield self.mask
 
     def add(self, buffer: Atom, position: Atom, terms: str) -> None:
         """Add each running lane's term to its element of a shared buffer."""

@@ -17,6 +17,7 @@ from adc.backends.native.llvm.neighbours import Neighbours, neighbouring_additio
 from adc.backends.native.llvm.text import register_type, width
 from adc.backends.native.llvm.vectors import MASK, vector
 from adc.backends.native.parallel.borders import borders
+from adc.backends.native.parallel.independence import is_repeatable
 from adc.backends.native.parallel.variation import LANES, Variation
 from adc.ir.control import IF, LOOP
 from adc.ir.nodes import Atom, Block, Op, Var
@@ -66,12 +67,14 @@ class Lanes(LaneValues):
             if param in self.sums:
                 code.define(out, code.let(f"load {register_type(out.type.dtype)}, ptr {self.sums[param]}"))
 
-    def between_borders(self, body: Block, stop: str, tests: dict[Op, tuple[Atom, int]]) -> None:
+    def between_borders(self, body: Block, stop: str, tests: dict[Op, list[tuple[Atom, int]]]) -> None:
         """Run the whole groups. Only one that lies across a border needs masks."""
         code, general = self.code, self.variation
-        places = [code.let(f"add i64 {code.value(n)}, {shift}") for n, shift in dict.fromkeys(tests.values())]
+        changes = dict.fromkeys(change for test in tests.values() for change in test)
+        places = [code.let(f"add i64 {code.value(bound)}, {shift}") for bound, shift in changes]
         index = lambda: code.let(f"load i64, ptr {self.cell(body.params[0])}")
-        with code.repeating() as again:
+        enough = lambda: self.has_left(body, stop, LANES)
+        with code.only_if(enough()), code.repeating() as again:
             here, end = index(), stop
             for place in places:
                 ahead = code.let(
@@ -81,31 +84,48 @@ class Lanes(LaneValues):
             self.variation = Variation(self.found, tests)
             self.groups(body, end, whole=True)
             self.variation = general
+            self.put(body.params[0], self.stepped_back(index(), stop))
             self.groups(body, stop, whole=True, once=True)
-            again(code.let(f"icmp sge i64 {code.let(f'sub i64 {stop}, {index()}')}, {LANES}"))
+            self.put(body.params[0], self.stepped_back(index(), stop))
+            again(enough())
 
     def groups(self, body: Block, stop: str, whole: bool, once: bool = False) -> None:
         """Run groups of trips while there are any; or, which needs no mask, while there are `whole` ones."""
         code, (index, *params) = self.code, body.params
-        left = lambda: code.let(f"sub i64 {stop}, {code.let(f'load i64, ptr {self.cell(index)}')}")
-        enough = lambda: code.let(f"icmp sge i64 {left()}, {LANES if whole else 1}")
+        enough = lambda: self.has_left(body, stop, LANES if whole else 1)
         with code.only_if(enough()):
             joint = [Neighbours(self, stores) for stores in neighbouring_additions(self.variation) if whole]
             joined = {store for each in joint for store in each.stores}
             with self.repeating() as again:
                 self.get(index, *params)
-                self.mask = vectors.EVERY_LANE if whole else vectors.first_lanes(code, left())
+                self.mask = vectors.EVERY_LANE if whole else vectors.first_lanes(code, self.left(body, stop))
+                self.usually_full = {} if whole or once else {self.mask: self.has_left(body, stop, LANES)}
                 self.block(body, joined)
                 for each in joint:
                     each.add()
                 for param, result in zip(params, body.results[1:]):
                     self.assign(param, result)
                 self.combine([param for param, way in self.found.totals.items() if way == "add"])
-                self.put(index, code.let(f"add i64 {code.value(index)}, {LANES}"))
+                following = code.let(f"add i64 {code.value(index)}, {LANES}")
+                self.put(index, self.stepped_back(following, stop) if whole and not once else following)
                 self.poll(body)
                 again("false" if once else enough())
             for each in joint:
                 each.finish()
+
+    def left(self, body: Block, stop: str) -> str:
+        return self.code.let(f"sub i64 {stop}, {self.code.let(f'load i64, ptr {self.cell(body.params[0])}')}")
+
+    def has_left(self, body: Block, stop: str, trips: int) -> str:
+        return self.code.let(f"icmp sge i64 {self.left(body, stop)}, {trips}")
+
+    def stepped_back(self, index: str, stop: str) -> str:
+        """Where trips may run twice, the last group overlaps the one before it, and needs no mask."""
+        if not is_repeatable(self.found):
+            return index
+        code, last = self.code, self.code.let(f"sub i64 {stop}, {LANES}")
+        earlier = vectors.call(code, "i64", "smin.i64", ("i64", index), ("i64", last))
+        return code.let(f"select i1 {code.let(f'icmp slt i64 {index}, {stop}')}, i64 {earlier}, i64 {index}")
 
     @contextmanager
     def private_buffers(self) -> Iterator[None]:

@@ -35,6 +35,7 @@ class Effort(enum.Enum):
 def _llvm() -> Any:
     import llvmlite.binding as llvm
 
+    llvm.check_jit_execution()  # an error, and not a crash, where a policy forbids executable memory
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm

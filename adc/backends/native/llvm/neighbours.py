@@ -48,11 +48,9 @@ class Neighbours:
         for store, shift in zip(self.stores, self.shifts):
             terms = lanes.spread(lanes.found.additions[store])
             for k, first in enumerate((-shift, LANES - shift)):
-                picks = ", ".join(
-                    f"i32 {n if 0 <= n < LANES else LANES}" for n in range(first, first + LANES)
-                )
-                operands = f"{self.type} {terms}, {self.type} zeroinitializer, {vector('i32')} <{picks}>"
-                totals[k] = code.let(f"fadd {self.type} {totals[k]}, {code.let(f'shufflevector {operands}')}")
+                picks = [n if 0 <= n < LANES else LANES for n in range(first, first + LANES)]
+                shifted = vectors.shuffle(code, self.type, terms, picks)
+                totals[k] = code.let(f"fadd {self.type} {totals[k]}, {shifted}")
         lanes.add(self.buffer, self.lowest, totals[0])
         following = code.let(f"add i64 {code.value(self.lowest)}, {LANES}")
         code.do(

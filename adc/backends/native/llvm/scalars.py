@@ -96,6 +96,7 @@ _SIGNED = {
     "mod": _SIGNED_DIVISION
     + "{r}.up = select i1 {r}.crosses, {t} {1}, {t} 0; {r} = add {t} {r}.rest, {r}.up",
     "shift_right": "{r}.signs = ashr {t} {0}, {last};" + _shift("ashr", "{r}.signs"),
+    "below": _binary("icmp ult"),
     "broadcast_extent": "{r}.one = icmp eq i64 {0}, 1; {r} = select i1 {r}.one, i64 {1}, i64 {0}",
     **{f"{name}_overflows": _overflows(name) for name in ("add", "sub", "mul")},
 }

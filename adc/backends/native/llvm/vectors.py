@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Sequence
 
 from adc.backends.native.llvm import scalars
 from adc.backends.native.llvm.function import Function
@@ -112,6 +113,23 @@ def load(code: Function, type: str, place: str, scattered: bool, mask: str) -> s
         place, mask = _or_spare(code, place, mask), EVERY_LANE
     operands = (pointer, place), ("i32", "1"), (MASK, mask), (vector(type), "zeroinitializer")
     return call(code, vector(type), f"masked.{name}", *operands)
+
+
+def load_spaced(code: Function, type: str, place: str, stride: int, mask: str) -> str:
+    """Every `stride`-th element from the address of the first lane."""
+    count = LANES * stride
+    wide, name = f"<{count} x {type}>", f"masked.load.{suffix(type).replace(f'v{LANES}', f'v{count}')}.p0"
+    wanted = shuffle(code, MASK, mask, [LANES if k % stride else k // stride for k in range(count)])
+    values = call(
+        code, wide, name, ("ptr", place), ("i32", "1"), (f"<{count} x i1>", wanted), (wide, "zeroinitializer")
+    )
+    return shuffle(code, wide, values, range(0, count, stride))
+
+
+def shuffle(code: Function, type: str, values: str, picks: Sequence[int]) -> str:
+    """A pick just past the end of the vector gives zero."""
+    order = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
+    return code.let(f"shufflevector {type} {values}, {type} zeroinitializer, {order}")
 
 
 def store(code: Function, type: str, values: str, place: str, scattered: bool, mask: str) -> None:

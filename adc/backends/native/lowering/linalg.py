@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from adc.backends.native.instructions import ALSO_WRITTEN, CALL_BLAS, STORE
+from adc.backends.native.instructions import ALSO_WRITTEN, CALL_BLAS, LOAD, STORE
 from adc.backends.native.lowering import linalg_unrolled as unrolled
 from adc.backends.native.lowering.arrays import Array, Computed, Index, Strided, dense
 from adc.backends.native.lowering.linalg_unrolled import over, swap_last
@@ -20,7 +20,6 @@ from adc.primitives.checks import CHECK
 
 _TOO_MANY = Code.error(OverflowError, "{} columns are more than LAPACK can count", 1)
 _OUTPUT: Any = object()  # stands for the array that a routine overwrites
-_STATUS = ZERO  # a place for LAPACK to put it. The results say as much.
 
 
 def _call(routine: str, output: Atom, offset: Atom, *operands: Any) -> Atom:
@@ -48,10 +47,17 @@ def cholesky(a: Array) -> Array:
     source, n = indexable(a), a.shape[-1]
     below = lambda index: SELECT(index[-1] <= index[-2], source.at(index), 0)
     work = _copy(Computed(a.type.dtype, a.shape, below, [source]))
-    # LAPACK stores by columns, so our lower triangle is its upper one.
-    factor = lambda index, buffer: _call(
-        "potrf", buffer, work.position(index), "U", n, _OUTPUT, MAXIMUM(n, 1), _STATUS
-    )
+
+    def factor(index: Index, buffer: Atom) -> Atom:
+        start, status = work.position(index), fresh("int32", [ONE]).buffer
+        # LAPACK stores by columns, so our lower triangle is its upper one.
+        buffer = _call("potrf", buffer, start, "U", n, _OUTPUT, MAXIMUM(n, 1), status, ZERO)
+        # After a failure it does not say what the matrix holds, and our callers look at the diagonal.
+        failed = LOAD(ALSO_WRITTEN(status, buffer), ZERO) > 0
+        return control.branch(
+            failed, lambda: [STORE(buffer, start, Const(0, a.type.element))], lambda: [buffer]
+        )[0]
+
     return _overwritten(work, factor)
 
 
@@ -61,7 +67,8 @@ def lu(a: Array) -> Sequence[Array]:
     work, pivots, n = _copy(swap_last(a)), fresh("int32", a.shape[:-1]), a.shape[-1]
 
     def factor(index: Index, buffer: Atom, rows: Atom) -> list[Atom]:
-        operands = n, n, _OUTPUT, MAXIMUM(n, 1), rows, pivots.position(index), _STATUS
+        # The last is a place for the status, which would only say that a pivot is exactly zero.
+        operands = n, n, _OUTPUT, MAXIMUM(n, 1), rows, pivots.position(index), ZERO
         buffer = _call("getrf", buffer, work.position(index), *operands)
         return [buffer, ALSO_WRITTEN(rows, buffer)]
 

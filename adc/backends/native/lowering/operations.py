@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from adc.backends.native import host
+from adc.backends.native.instructions import BAIL_IF
 from adc.backends.native.lowering import boundary, correlation, linalg, lists, reductions, views, writes
 from adc.backends.native.lowering.arithmetic import wrap_index
 from adc.backends.native.lowering.arrays import Array, Computed, Strided, dense, is_small, uniform
@@ -38,6 +39,7 @@ def _host(*operands: Atom, code: Code, types: Sequence[Type], **_: Any) -> Seque
 # Each takes what its primitive does, with lowered operands. A scalar may be given as an array of rank 0.
 RULES: dict[str, Callable[..., Atom | Sequence[Atom]]] = {
     "check": _check,
+    "bail_if": BAIL_IF,
     "host": _host,
     "wrap_index": wrap_index,
     "stop_gradient": lambda a: a,

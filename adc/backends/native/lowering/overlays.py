@@ -8,12 +8,13 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from adc.backends.native.lowering.arrays import Array, Computed, Index, static_size
+from adc.backends.native.instructions import BELOW
+from adc.backends.native.lowering.arrays import Array, Computed, Index, Shape, static_size
 from adc.backends.native.lowering.loops import Combine, indexable
 from adc.backends.native.lowering.views import broadcast
 from adc.ir import control
-from adc.ir.nodes import ONE, TRUE, Atom
-from adc.primitives.arithmetic import AND
+from adc.ir.nodes import ONE, TRUE, ZERO, Atom, Const
+from adc.primitives.arithmetic import AND, MAXIMUM, SELECT
 from adc.primitives.arrays import covers_most, window
 
 _LEAST_SIZE = 256  # of an array whose size is known
@@ -33,9 +34,16 @@ def overlay(
 
     def element(index: Index) -> Atom:
         inner = [position - start for position, (start, _) in zip(index, spans)]
-        tests = [position >= 0 for position in inner] + [k < count for k, (_, count) in zip(inner, spans)]
         old = a.at(index)
         new = lambda: [combine(old, source.at(inner)) if combine else source.at(inner)]
-        return control.branch(functools.reduce(AND, tests, TRUE), new, lambda: [old])[0]
+        return control.branch(_is_inside(inner, [count for _, count in spans]), new, lambda: [old])[0]
 
     return Computed(a.type.dtype, a.shape, element, [a, source], cost=1)
+
+
+def _is_inside(index: Index, shape: Shape) -> Atom:
+    """One comparison along the last axis, since to combine masks costs more than to make them."""
+    tests = [AND(position >= 0, position < count) for position, count in zip(index, shape)]
+    if isinstance(tests[-1], Const) or isinstance(index[-1], Const):
+        return functools.reduce(AND, tests)
+    return BELOW(index[-1], SELECT(functools.reduce(AND, tests[:-1], TRUE), MAXIMUM(shape[-1], ZERO), ZERO))

@@ -17,6 +17,7 @@ from adc.backends.native.lowering.arrays import (
     is_small,
     static_size,
 )
+from adc.backends.native.lowering.bundles import reduce_in_bundles
 from adc.backends.native.lowering.loops import Combine, fresh, in_memory, indexable, marked, sweep, whole
 from adc.backends.native.lowering.reductions import has_nan, reduce
 from adc.ir import control, integers
@@ -26,7 +27,7 @@ from adc.primitives.arithmetic import AND, CAST, EQ, MAXIMUM, OR, PLUS, SELECT, 
 from adc.primitives.arrays import size
 
 # The multiplications from which a call to BLAS pays, for matrices and for a matrix with a vector.
-_MATRIX_WORK, _VECTOR_WORK = 256, 1024
+_MATRIX_WORK, _VECTOR_WORK = 256, 4096
 LARGEST_BLAS_INT = 2**31 - 1
 
 
@@ -104,7 +105,15 @@ def _by_loops(a: Array, b: Array, batch: Shape, times: Combine, in_cache: bool =
         return times(left, b.at([*_batch_index(b, index), *[at[axis] for axis in "kj" if axis in at]]))
 
     shape = [*batch, *[extents[axis][0] for axis in order]]
-    return _sum(Computed(a.type.dtype, shape, term, [a, b]), len(batch) + order.index("k"), in_cache)
+    terms, axis = Computed(a.type.dtype, shape, term, [a, b]), len(batch) + order.index("k")
+    if in_cache and _suits_bundles(terms):
+        return reduce_in_bundles(terms, [axis], Const(0, a.type.element), PLUS)
+    return _sum(terms, axis, in_cache)
+
+
+def _suits_bundles(terms: Array) -> bool:
+    """For a matrix with a vector. Extents that are known are too short to fill many bundles."""
+    return terms.type.ndim == 2 and terms.type.is_float and not any(isinstance(n, Const) for n in terms.shape)
 
 
 def blas_layout(a: Strided) -> Strided:

@@ -16,6 +16,8 @@ from adc.primitives.checks import WRAP_INDEX
 def shared_out(loop: Op) -> list[Var]:
     """The carried arrays of which no two trips touch the same element."""
     body = loop.blocks[0]
+    if loop.attrs.get("apart"):  # as whoever made the loop has proved, of its lists too
+        return body.params[1:]
     arrays = [param for param in body.params if param.type.ndim and not param.type.is_list]
     if body.results[0] != TRUE or not arrays:
         return []
@@ -48,12 +50,12 @@ def shared_out(loop: Op) -> list[Var]:
 
 def _apart(positions: list[Atom], index: Var, inner: set[Atom]) -> bool:
     """Whether no position on one trip equals any on another."""
-    forms = [integers.form(_unwrapped(position)) for position in positions]
+    forms = [integers.form(unwrapped(position)) for position in positions]
     terms, constants = dict(forms[0].terms), [form.constant for form in forms]
     alike = all(form.terms == forms[0].terms for form in forms) and inner.isdisjoint(terms)
     return alike and max(constants) - min(constants) < abs(terms.get(index, 0))
 
 
-def _unwrapped(position: Atom) -> Atom:
+def unwrapped(position: Atom) -> Atom:
     index, *_ = operands_of(position, WRAP_INDEX) or [position]
     return index if integers.at_most(0, index) else position

@@ -7,7 +7,7 @@ from functools import cached_property
 from adc.backends.native.instructions import ALLOCATE, LOAD, OWN, RELEASE, STORE, array_loop_kind, is_short
 from adc.backends.native.parallel import functions
 from adc.backends.native.parallel.independence import Independence, independence
-from adc.backends.native.parallel.variation import LANES, Variation
+from adc.backends.native.parallel.variation import LANES, WIDEST_STRIDE, Variation
 from adc.backends.native.parallel.work import CHUNK_WORK, known_trips, work_of_trip
 from adc.ir.control import IF, LOOP, REC
 from adc.ir.nodes import Atom, Block, Op
@@ -184,8 +184,10 @@ class _LaneChooser:
                 return 2 * _VECTOR
             if not variation.varies(position):
                 return _SUM_OF_LANES if op in found.additions else _VECTOR if is_private else 1
-            side_by_side = not is_private and variation.strides.get(position) == 1
-            return 2 * _VECTOR if side_by_side else _GATHER if op.prim is LOAD else _SCATTER
+            stride = 0 if is_private else variation.strides.get(position, 0)
+            if 0 < stride <= (WIDEST_STRIDE if op.prim is LOAD else 1):
+                return 2 * _VECTOR * stride
+            return _GATHER if op.prim is LOAD else _SCATTER
         if op.prim is ALLOCATE and any(map(variation.varies, op.args)):
             return float("inf")
         if variation.arbitrary.isdisjoint(op.outs):

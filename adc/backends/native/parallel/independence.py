@@ -63,6 +63,13 @@ def independence(loop: Op) -> Independence | None:
     return found
 
 
+def is_repeatable(found: Independence) -> bool:
+    """Whether running a trip again changes nothing, since it reads nothing that it carries."""
+    body = found.loop.blocks[0]
+    read = {found.origin(op.args[0]) for op in body.walk() if op.prim in (LOAD, COPY)}
+    return not found.totals and read.isdisjoint(body.params)
+
+
 def _computes(op: Op) -> bool:
     return op.prim.elementwise or op.prim is WITHIN or op.prim.name.endswith(("_overflows", "_extent"))
 

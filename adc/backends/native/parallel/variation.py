@@ -13,6 +13,7 @@ from adc.ir.types import INT
 from adc.primitives.arithmetic import NOT, operands_of
 
 LANES = 8
+WIDEST_STRIDE = 4  # at which the lanes' elements are picked from whole vectors, and not gathered
 
 
 class Variation:

@@ -1,0 +1,138 @@
+"""Recognises two loops that fill a table cell by cell, and finds which cells can be filled together."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from adc.backends.native.lowering.arrays import is_small
+from adc.backends.native.lowering.shares import unwrapped
+from adc.backends.native.lowering.usage import steady_pushes, write_only
+from adc.ir import integers
+from adc.ir.control import FOREVER, IF, LOOP
+from adc.ir.flow import free_vars, handovers, is_control, reachable, uses
+from adc.ir.nodes import TRUE, Atom, Op, Var
+from adc.ir.types import INT
+from adc.primitives.arrays import ADD_AT, INDEX, UPDATE
+from adc.primitives.checks import CHECK, WRAP_INDEX
+from adc.primitives.lists import LIST_PUSH
+
+Step = tuple[int, int]  # in trips of the outer and of the inner loop
+
+
+@dataclass
+class Nest:
+    """All that the inner loop carries, the outer one carries too. The keys are positions in the inner's."""
+
+    outer: Op
+    inner: Op
+    before: list[Op]  # what a cell needs from its row
+    places: list[int] = field(default_factory=list)  # the positions in the outer's
+    counters: dict[int, int] = field(default_factory=dict)  # ints, and what each cell adds
+    tapes: dict[int, list[Op]] = field(default_factory=dict)  # lists, and each cell's pushes, last first
+    skew: int = 0  # the cells for which skew * row + column is the same do not depend on one another
+
+
+def table_nest(outer: Op) -> Nest | None:
+    """Only one in which a cell depends on another of its row. The rest have independent trips as they are."""
+    if not _is_counted(outer):
+        return None
+    rows = outer.blocks[0]
+    loops = [op for op in rows.walk() if op.prim is LOOP]
+    if len(loops) != 1 or loops[0] not in rows.ops or not _is_counted(inner := loops[0]):
+        return None
+    cells, local = inner.blocks[0], {*rows.params, *[out for op in rows.walk() for out in op.outs]}
+    if not local.isdisjoint(inner.args[:2]) or not all(
+        _is_light(op) for op in rows.walk() if op is not inner
+    ):
+        return None
+    nest, waiting = Nest(outer, inner, []), set[Atom](rows.params[1:])
+    for op in rows.ops[: rows.ops.index(inner)]:
+        if waiting.isdisjoint(uses(op)):
+            nest.before.append(op)
+        else:
+            waiting.update(op.outs)
+    if not waiting.isdisjoint(free_vars(cells)):
+        return None
+    used, steady = (
+        Counter([*rows.results, *[var for op in rows.ops for var in uses(op)]]),
+        steady_pushes(inner),
+    )
+    distances: set[Step] = set()
+    for k, (init, param, out) in enumerate(zip(inner.args[2:], cells.params[1:], inner.outs)):
+        if init not in rows.params[1:] or rows.results[place := list[Atom](rows.params).index(init)] is not out:
+            return None
+        nest.places.append(place - 1)
+        if param.type == INT and (gain := integers.difference(cells.results[k + 1], param)) is not None:
+            nest.counters[k] = gain
+        elif used[init] > 1 or used[out] > 1 or param.type.is_scalar:
+            return None
+        elif param.type.is_list and not param.type.ndim and k in write_only(inner, steady):
+            nest.tapes[k] = steady[k]
+        elif (found := _dependences(nest, k, local | set(cells.params))) is not None:
+            distances |= found
+        else:
+            return None
+    nest.skew = max([1, *[-columns // down + 1 for down, columns in distances if down]])
+    return nest if any(not down for down, _ in distances) else None
+
+
+def _is_counted(op: Op) -> bool:
+    return (
+        op.prim is LOOP
+        and op.blocks[0].results[0] == TRUE
+        and op.args[1] != FOREVER
+        and abs(op.attrs["step"]) == 1
+    )
+
+
+def _is_light(op: Op) -> bool:
+    if op.prim.effect:
+        return op.prim is CHECK or op.prim is WRAP_INDEX and op.outs[0].type.is_scalar
+    if op.prim in (IF, INDEX, UPDATE, ADD_AT, LIST_PUSH):
+        return True
+    return not is_control(op) and all(not out.type.is_list and is_small(out.shape) for out in op.outs)
+
+
+def _dependences(nest: Nest, k: int, local: set[Var]) -> set[Step] | None:
+    """How far it is from a cell to each later one that touches the same element of a carried array."""
+    cells = nest.inner.blocks[0]
+    ops, links = list(cells.walk()), [pair for op in cells.walk() for pair in handovers(op)]
+    later: dict[Atom, list[Atom]] = defaultdict(list)
+    for source, destination in [
+        *links,
+        *[(op.args[0], op.outs[0]) for op in ops if op.prim in (UPDATE, ADD_AT)],
+    ]:
+        later[source].append(destination)
+    versions = reachable([cells.params[k + 1]], later)
+    if any(
+        (a in versions) != (b in versions) for a, b in [*links, *zip(cells.results[1:], cells.params[1:])]
+    ):
+        return None
+    accesses = [op for op in ops if not versions.isdisjoint(op.args)]
+    for op in accesses:
+        if (
+            op.prim not in (INDEX, UPDATE, ADD_AT)
+            or any(op.attrs["steps"])
+            or not versions.isdisjoint(op.args[1:])
+        ):
+            return None
+    axes = list(zip(*[op.args[1 + op.prim.consumes :] for op in accesses]))
+    down, across = (_offsets(axes, loop, local) for loop in (nest.outer, nest.inner))
+    if down is None or across is None:
+        return None
+    pairs = itertools.permutations(zip(accesses, down, across), 2)
+    gaps = {(i - m, j - n) for (a, i, j), (b, m, n) in pairs if a.prim.consumes or b.prim.consumes}
+    return {gap for gap in gaps if gap > (0, 0)}
+
+
+def _offsets(axes: list[tuple[Atom, ...]], loop: Op, local: set[Var]) -> list[int] | None:
+    """For an axis along which every access moves with this loop alone: how many trips ahead each is."""
+    for positions in axes:
+        forms = [integers.form(unwrapped(position)) for position in positions]
+        moving = {var: times for var, times in forms[0].terms if var in local}
+        direction = moving.pop(loop.blocks[0].params[0], 0) * loop.attrs["step"]
+        if abs(direction) == 1 and not moving and all(form.terms == forms[0].terms for form in forms):
+            return [form.constant * direction for form in forms]
+    return None
