@@ -112,9 +112,12 @@ class Box(Everywhere):
     def free_block(self, matrix: Any) -> Any:
         return np.where(self.free[:, None] & self.free, matrix, np.eye(len(self.free)))
 
+    def _bent(self, x: Vector, step: Vector) -> Vector:
+        return self.clip(x + step) - x
+
     def move(self, x: Vector, step: Vector, bends: bool) -> tuple[Vector, Any]:
         is_bent = bends and bool(np.any((x + step < self.lo) | (x + step > self.hi)))
-        change = self.expand(self.clip(x + step) - x if is_bent else step)
+        change = self.expand(self._bent(x, step) if is_bent else step)
         wall = np.where(change < 0, self.lo, self.hi)
         reach = np.where(change != 0, (wall - x) / change, np.inf)
         fraction = min(np.min(reach), 1.0)
@@ -164,6 +167,21 @@ class Simplices(Box):
 
     def expand(self, step: Vector) -> Vector:
         return step - self._row_sums(step)
+
+    def _bent(self, x: Vector, step: Vector) -> Vector:
+        """A row that would take more than its basic variable has is lowered evenly, as Michelot projects.
+
+        Cut short instead, each step would bring only one variable to its bound.
+        """
+        change, trips = np.maximum(step, -x), 0
+        while trips < 30:
+            excess = self._row_sums(change) - x
+            if not np.any(excess > 1e-12 * x):
+                break
+            givers = np.where(self.free & (change > -x), 1.0, 0.0)
+            shares = np.maximum(excess, 0.0) / np.maximum(self._row_sums(givers), 1.0)
+            change, trips = np.maximum(change - givers * shares[self.basic], -x), trips + 1
+        return change
 
     def on_face(self, x: Vector) -> Vector:
         return x

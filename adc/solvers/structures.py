@@ -29,10 +29,14 @@ def _is_row(value: Any) -> bool:
     return isinstance(value, list) and len(value) > 0 and all([is_number(item) for item in value])
 
 
-def _parts(value: Any) -> Any:
+def _fields(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
-        return value
-    return list((value if isinstance(value, dict) else vars(value)).values())
+        return dict(zip(value._fields, value)) if hasattr(value, "_fields") else dict(enumerate(value))
+    return value if isinstance(value, dict) else vars(value)
+
+
+def _parts(value: Any) -> Any:
+    return value if isinstance(value, (list, tuple)) else list(_fields(value).values())
 
 
 def _joined(vectors: Any) -> Vector:
@@ -61,10 +65,11 @@ def spread(bound: Any, like: Any, default: float) -> Vector:
         bound = [default if each is None else each for each in bound]
     if isinstance(like, np.ndarray) or isinstance(bound, np.ndarray):
         return np.broadcast_to(np.array(bound, dtype=float), np.shape(like)).flatten()
-    if isinstance(like, dict) and isinstance(bound, dict):
-        if not all([key in like for key in bound]):
+    if isinstance(bound, dict) and not is_number(like):
+        fields = _fields(like)
+        if not all([key in fields for key in bound]):
             raise ValueError("the bounds have a key that x0 does not have")
-        return _joined([spread(bound.get(key), part, default) for key, part in like.items()])
+        return _joined([spread(bound.get(key), part, default) for key, part in fields.items()])
     if is_number(like) or len(_parts(bound)) != len(_parts(like)):
         raise ValueError("each of the bounds (lo, hi) has to be a number, or shaped like x0")
     return _joined([spread(each, part, default) for each, part in zip(_parts(bound), _parts(like))])

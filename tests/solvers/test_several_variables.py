@@ -208,3 +208,20 @@ def test_an_object_that_can_be_called_holds_unknowns():
     loss = lambda p: (p["layer"](1.0) - 0.5) ** 2 + (p["link"](p["bias"]) - 1) ** 2
     best = adc.argmin(loss, x0, backend="python")
     assert_allclose([best["layer"].weight, best["bias"]], [np.arctanh(0.5), 0.5])
+
+
+def test_bounds_in_a_dict_go_by_field():
+    lowest = {"rest": 2.0, "first": 1.0}
+    best = adc.argmin(
+        lambda p: p.first + p.rest[0], Pair(5.0, [5.0]), bounds=(lowest, None), backend="python"
+    )
+    assert best == Pair(1.0, [2.0])
+
+
+def test_many_entries_of_a_simplex_reach_zero_at_once():
+    point = np.random.default_rng(0).uniform(size=1000)
+    distance = lambda x: np.sum((x - point) ** 2)
+    nearest, report = adc.argmin(distance, np.ones(1000), simplex=True, report=True, backend="python")
+    level = np.max((np.cumsum(np.sort(point)[::-1]) - 1) / np.arange(1, 1001))
+    assert_allclose(nearest, np.maximum(point - level, 0), atol=1e-10)
+    assert report.iterations < 300
