@@ -537,3 +537,10 @@ def test_loops_over_the_indices_of_an_array():
     assert marginal(count) == {0: 1 / 8, 1: 1 / 4, 2: 1 / 4, 3: 1 / 4, 4: 1 / 8}
     chances = np.array([[0.5, 0.2], [0.3, 0.9]])
     assert marginal(weighed, chances)[True] == pytest.approx(0.5 * 0.8 * 0.7 * 0.9)
+
+
+@pytest.mark.parametrize("choose", [min, max])
+def test_a_random_key_is_drawn_once_for_each_item(choose):
+    # The first item with the better key wins, and so does the very first if all have the worse.
+    found = marginal(lambda: choose((k for k in range(3)), key=lambda k: flip()))
+    assert list(found.values()) == pytest.approx([5 / 8, 1 / 4, 1 / 8])

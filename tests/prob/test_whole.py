@@ -107,3 +107,13 @@ def test_keywords_and_structures_that_a_formula_does_not_cover():
         factor(held["a"] * part[0] * np.clip(p, a_min=0.1, a_max=0.9))
 
     assert adc.grad(lambda p: evidence(model, p))(0.5) == approx(0.25)
+
+
+@pytest.mark.parametrize("floor", [lambda x: np.maximum(x, 1.0, x), lambda x: np.clip(x, 1.0, 5.0, x)])
+def test_an_output_given_by_position(floor):
+    def model(weights):
+        floored = weights.copy()
+        floor(floored)
+        return categorical(floored)
+
+    assert probability(model, np.array([0.0, 3.0])) == approx(0.75)

@@ -62,6 +62,8 @@ def call(runner: Runner, f: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     owner, name = getattr(f, "__self__", None), getattr(f, "__name__", "")
     if type(owner) is np.ndarray and name in _AS_FUNCTIONS:
         f, owner, args = getattr(np, name), None, (owner, *args)
+    if type(f) is np.ufunc and len(args) == f.nargs == f.nin + 1:
+        args, kwargs = args[:-1], kwargs | {"out": args[-1]}
     if isinstance(owner, _SAMPLERS) or (_package(owner), name) in _SAMPLING_METHODS:
         problem = f"`{name}` draws a number that exact inference cannot see"
         raise ModelError(model_line(), problem, "Use flip or categorical.")

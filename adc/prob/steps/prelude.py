@@ -33,10 +33,17 @@ def _all(items: Any, /) -> bool:
     return all(item for item in items)
 
 
-def _extreme(choose: Any, items: Any, /, **options: Any) -> Any:
-    best, keyed = _NOTHING, {"key": options["key"]} if "key" in options else {}
+def _extreme(choose: Any, items: Any, /, *, key: Any = None, **options: Any) -> Any:
+    """`key` is called once for each item, since it may make a choice."""
+    best: Any = _NOTHING
+    top: Any = None
     for item in items:
-        best = item if best is _NOTHING else choose(best, item, **keyed)
+        if key is None:
+            best = item if best is _NOTHING else choose(best, item)
+            continue
+        rank = key(item)
+        if best is _NOTHING or (rank > top if choose is max else rank < top):
+            best, top = item, rank
     return choose((), **options) if best is _NOTHING else best
 
 

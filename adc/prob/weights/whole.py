@@ -93,13 +93,16 @@ def called_whole(tape: Tape, function: Function, args: tuple[Any, ...], keywords
     if (key := (function, _identity(given))) not in tape.calls:
         operands: list[Any] = []
         parts = function, *_template(given, operands)
+        numbers = np.array([tape.values[tape.place(each)] for each in operands], float)
+        filled, named = _filled(parts[1:], numbers)
         try:
-            result = _result(parts, np.array([tape.values[tape.place(each)] for each in operands], float))
+            result = function(*filled, **dict(named))
         except Exception:  # it may be the model's to catch
             tape.pin(operands)
         if type(result) not in (float, np.float64, np.ndarray) or np.result_type(result) != np.float64:
             tape.pin(operands)
-        if not np.size(result):
+        is_written = type(result) is np.ndarray and any(result is each for each in filled)  # as an `out`
+        if is_written or not np.size(result):
             tape.pin(operands)
         tape.knowledge.is_partial |= any(type(each) is Real and not each.moving for each in operands)
         operation = Differentiable(
