@@ -7,26 +7,24 @@ import math
 import re
 import sys
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from adc import graphical
+from adc.cli.infer_text import Answer, as_text
 from adc.cli.mistakes import Mistake, note
-from adc.display import drawing, table
+from adc.display import drawing
 from adc.graphical import InfluenceDiagram, pictures
 from adc.graphical.formats import FORMATS
 from adc.graphical.formats.evidence import observe_text, read_query, read_variables
 from adc.graphical.orders import HEURISTICS
 from adc.graphical.planning import DEFAULT_MEMORY, METHODS, in_bytes, roughly
 
-Answer = dict[str, Any]
 _BOUNDING = {"minibucket": ("pr", "mpe"), "parts": ("count",)}
 _INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OUTPUT = click.Path(dir_okay=False, path_type=Path)
-_SHOWN_AS = {"log_z": "ln Z", "log_p": "ln weight", "expected_utility": "expected utility"}
 
 
 def _bytes(text: str) -> float:
@@ -88,7 +86,7 @@ def command(file: Path, format: str | None, as_json: bool, **settings: Any) -> N
     except MemoryError:
         raise Mistake("the machine ran out of memory; set a lower limit with --memory") from None
     sys.set_int_max_str_digits(0)  # a count may have any length
-    click.echo(json.dumps(_finite(answer)) if as_json else "\n\n".join(_as_text(answer)))
+    click.echo(json.dumps(_finite(answer)) if as_json else "\n\n".join(as_text(answer)))
 
 
 class _Request:
@@ -216,45 +214,3 @@ def _save_graph(picture: Any, path: Path) -> None:
 def _finite(answer: Answer) -> Answer:
     """JSON has no infinity."""
     return {key: None if isinstance(v, float) and math.isinf(v) else v for key, v in answer.items()}
-
-
-def _printable(name: Any) -> str:
-    """A name must not be able to steer the terminal."""
-    return str(name) if str(name).isprintable() else ascii(name)
-
-
-def _as_text(answer: Answer) -> Iterator[str]:
-    answer = dict(answer)
-    if marginals := answer.pop("marginals", None):
-        rows = [
-            ("" if k else _printable(name), _printable(state), f"{p:.6g}")
-            for name, probabilities in marginals.items()
-            for k, (state, p) in enumerate(zip(answer["states"][name], probabilities))
-        ]
-        yield table(["variable", "state", "probability"], rows)
-    if assignment := answer.pop("assignment", None):
-        yield table(["variable", "state"], [list(map(_printable, pair)) for pair in assignment.items()])
-    for decision, policy in answer.pop("policies", {}).items():
-        headers = [*[f"if {_printable(name)}" for name in policy["given"]], f"choose {_printable(decision)}"]
-        yield table(
-            headers, [list(map(_printable, (*rule["seen"], rule["choice"]))) for rule in policy["rules"]]
-        )
-    answer.pop("states", None)
-    yield "\n".join(f"{_heading(key)}: {_number(key, value)}" for key, value in answer.items())
-
-
-def _heading(key: str) -> str:
-    for name, shown in _SHOWN_AS.items():
-        key = key.replace(name, shown)
-    return key.replace("_", " ")
-
-
-def _number(key: str, value: Any) -> str:
-    if key == "memory":
-        return in_bytes(value)
-    if not isinstance(value, float):
-        return str(value)
-    if not key.startswith("log") or abs(value) >= 700:
-        return f"{value:.12g}"
-    what = "Z" if key.startswith("log_z") else "weight"
-    return f"{round(value, 12) + 0.0:.12g} ({what}: {math.exp(value):.9g})"
