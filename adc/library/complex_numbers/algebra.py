@@ -67,15 +67,6 @@ def cumprod(a: Any, axis: Any = None) -> Any:
     return rows if axis is None else np.moveaxis(rows, 0, axis)
 
 
-@for_complex(np.polyval)
-def polyval(p: Any, x: Any) -> Any:
-    p, x = np.asarray(p), np.asarray(x)
-    y = np.zeros_like(x, np.result_type(p, x))[()]
-    for k in range(len(p)):
-        y = y * x + p[k]
-    return y
-
-
 @for_complex(np.linalg.norm)
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     z: Any = np.asarray(x)

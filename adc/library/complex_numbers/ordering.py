@@ -20,7 +20,8 @@ def sort(a: Any, axis: Any = -1) -> Any:
 def _end_of_order(position: int, *originals: Any) -> None:
     @for_complex(*originals)
     def extreme(a: Any, axis: Any = None) -> Any:
-        return np.moveaxis(sort(a, axis), axis or 0, 0)[position]
+        ordered = np.moveaxis(sort(a, axis), axis or 0, 0)
+        return np.where(np.isnan(ordered[-1]), ordered[-1], ordered[position])[()]
 
 
 _end_of_order(0, np.min, np.amin)

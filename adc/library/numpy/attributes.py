@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -135,6 +136,14 @@ class FlatView:
 
     def copy(self) -> Any:
         return self.base.flatten()
+
+
+def _comparison(compare: Any) -> Any:
+    return lambda view, other: compare(view.copy(), other)
+
+
+for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
+    setattr(FlatView, f"__{_name}__", _comparison(getattr(operator, _name)))
 
 
 def _flat(a: Any) -> Any:

@@ -23,7 +23,7 @@ from adc.specializer.values import Array, Value
 def copied(m: Machine, a: Value, dtype: Value = None, order: str = "K") -> Value:
     data = operands.data(m, a)
     data = data if dtype is None else CAST(data, dtype=operands.dtype_name(m, dtype))
-    return arrays.new(m, data, order == "C" or order != "F" and operands.is_c_ordered(m, a))
+    return arrays.new(m, data, order in ("C", "c") or order not in ("F", "f") and operands.is_c_ordered(m, a))
 
 
 @intrinsic
@@ -39,9 +39,9 @@ def _asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) 
     array = asarray(a, dtype)
     if copy is not None and array is not a:
         raise ValueError("Unable to avoid copy while creating an array as requested.")
-    if order == "F":
+    if order in ("F", "f"):
         return contiguous(array.T).T
-    return contiguous(array) if order == "C" else array
+    return contiguous(array) if order in ("C", "c") else array
 
 
 @implements(np.ascontiguousarray)
@@ -109,7 +109,7 @@ def full(m: Machine, shape: Value, fill_value: Value, dtype: Value = None, order
     value = operands.fitted(
         m, value, extents, value.type.dtype if dtype is None else operands.dtype_name(m, dtype)
     )
-    return arrays.new(m, BROADCAST(value, *extents), order == "C")
+    return arrays.new(m, BROADCAST(value, *extents), order in ("C", "c"))
 
 
 @implements(np.zeros, np.empty)
@@ -155,12 +155,11 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
     if stop is None:
         start, stop = 0, start
     if all(isinstance(each, (int, np.integer)) for each in (start, stop, step)):
-        values = (
-            start
-            + counting(stop - start if is_known(step) and step == 1 else -((start - stop) // step)) * step
-        )
-    else:
-        values = start + counting(math.ceil(float(stop - start) / float(step))) * float(
-            (start + step) - start
-        )
-    return asarray(values, dtype)
+        count = stop - start if is_known(step) and step == 1 else -((start - stop) // step)
+        return asarray(start + counting(count) * step, dtype)
+    count, second = math.ceil(float(stop - start) / float(step)), start + step
+    if (
+        dtype is not None and np.dtype(dtype).kind in "iu"
+    ):  # NumPy rounds the first two, and goes on from them
+        start, second = int(start), int(second)
+    return asarray(start + counting(count) * float(second - start), dtype)

@@ -47,6 +47,9 @@ class Masked:
     def __len__(self) -> int:
         return len(self._data)
 
+    def __bool__(self) -> bool:
+        return bool(self.filled(0))
+
     def __getitem__(self, key: Any) -> Any:
         return _result(self._data[key], self._mask[key])
 
@@ -87,10 +90,10 @@ class Masked:
         return self._reduced(np.prod, 1, axis, keepdims)
 
     def min(self, axis: Any = None, *, keepdims: bool = False) -> Any:
-        return self._reduced(np.min, np.inf, axis, keepdims)
+        return self._reduced(np.min, _ends(self._data.dtype)[1], axis, keepdims)
 
     def max(self, axis: Any = None, *, keepdims: bool = False) -> Any:
-        return self._reduced(np.max, -np.inf, axis, keepdims)
+        return self._reduced(np.max, _ends(self._data.dtype)[0], axis, keepdims)
 
     def mean(self, axis: Any = None, *, keepdims: bool = False) -> Any:
         return self.sum(axis, keepdims=keepdims) / self.count(axis, keepdims)
@@ -101,6 +104,12 @@ class Masked:
 
     def std(self, axis: Any = None, **options: Any) -> Any:
         return np.sqrt(self.var(axis, **options))
+
+
+def _ends(dtype: Any) -> tuple[Any, Any]:
+    if dtype.kind in "iu":
+        return np.iinfo(dtype).min, np.iinfo(dtype).max
+    return (False, True) if dtype.kind == "b" else (-np.inf, np.inf)
 
 
 def _result(data: Any, mask: Any) -> Any:
@@ -162,6 +171,8 @@ def average(a: Any, axis: Any = None, weights: Any = None) -> Any:
 def _elementwise(function: Any, *args: Any) -> Any:
     data = function(*[_plain(arg) for arg in args])
     mask = ~np.isfinite(data) if function in _PARTIAL else np.zeros(np.shape(data), bool)
+    if function in (np.floor_divide, np.remainder, np.fmod):
+        mask = mask | (_plain(args[1]) == 0)
     for arg in args:
         mask = mask | getmaskarray(arg)
     return _result(data, mask)

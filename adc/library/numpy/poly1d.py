@@ -7,17 +7,36 @@ from typing import Any
 import numpy as np
 
 from adc.ir.nodes import Const
+from adc.library.complex_numbers.dispatch import for_complex
 from adc.library.numpy import operands
 from adc.library.numpy.linalg import constant
 from adc.library.numpy.linalg_spectral import precision
-from adc.library.staging import known
+from adc.library.staging import known, refuse
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic
 from adc.specializer.values import Value
 
 
+def _also_of_objects(function: Any) -> Any:
+    """As `implements`. The result is a `poly1d` if an argument is."""
+
+    def register(version: Any) -> Any:
+        @implements(function)
+        def run(*args: Any, **options: Any) -> Any:
+            result = version(*args, **options)
+            given = (*args, *options.values())
+            return np.poly1d(result) if any([isinstance(each, np.poly1d) for each in given]) else result
+
+        return version
+
+    return register
+
+
 @implements(np.polyval)
+@for_complex(np.polyval)
 def polyval(p: Any, x: Any) -> Any:
+    if isinstance(x, np.poly1d):
+        refuse("composing polynomials is not supported", "Call one on the other's value.")
     p, x = np.asarray(p), np.asarray(x)
     y = np.zeros(np.broadcast_shapes(x.shape, p.shape[1:]), np.result_type(p, x))[()]
     for coefficient in p:
@@ -36,7 +55,7 @@ def vander(x: Any, N: int | None = None, increasing: bool = False) -> Any:
     return (powers if increasing else powers[::-1]).T.copy()
 
 
-@implements(np.polyder)
+@_also_of_objects(np.polyder)
 def polyder(p: Any, m: int = 1) -> Any:
     p, m = np.asarray(p), known(int(m), "the order of this derivative")
     if m < 0:
@@ -44,7 +63,7 @@ def polyder(p: Any, m: int = 1) -> Any:
     return polyder(p[:-1] * np.arange(1, len(p))[::-1], m - 1) if m else p
 
 
-@implements(np.polyint)
+@_also_of_objects(np.polyint)
 def polyint(p: Any, m: int = 1, k: Any = None) -> Any:
     p, m = np.asarray(p), known(int(m), "the order of this integral")
     constants = np.atleast_1d(0.0 if k is None else k)
@@ -63,12 +82,12 @@ def _aligned(a1: Any, a2: Any) -> list[Any]:
     return [np.concatenate([np.zeros(max(len(a1), len(a2)) - len(p), p.dtype), p]) for p in (a1, a2)]
 
 
-@implements(np.polyadd)
+@_also_of_objects(np.polyadd)
 def polyadd(a1: Any, a2: Any) -> Any:
     return np.add(*_aligned(a1, a2))
 
 
-@implements(np.polysub)
+@_also_of_objects(np.polysub)
 def polysub(a1: Any, a2: Any) -> Any:
     return np.subtract(*_aligned(a1, a2))
 
@@ -81,12 +100,14 @@ def may_be_differentiated(m: Machine, p: Value) -> bool:
 
 def _trimmed(p: Any) -> Any:
     p = np.atleast_1d(p)
+    if len(p) == 0:
+        return np.zeros(1, p.dtype)
     if may_be_differentiated(p):  # a leading zero that is dropped would take its derivative with it
         return p
     return p[np.argmax((p != 0) | (np.arange(len(p)) == len(p) - 1)) :]
 
 
-@implements(np.polymul)
+@_also_of_objects(np.polymul)
 def polymul(a1: Any, a2: Any) -> Any:
     return np.convolve(_trimmed(a1), _trimmed(a2))
 

@@ -67,8 +67,6 @@ class Poly1d(Arithmetic):
         return self.c
 
     def __call__(self, x: Any) -> Any:
-        if isinstance(x, Poly1d):
-            refuse("composing polynomials is not supported", "Call one on the other's value.")
         return np.polyval(self.c, x)
 
     def __add__(self, other: Any) -> Any:
@@ -79,6 +77,9 @@ class Poly1d(Arithmetic):
 
     def __getitem__(self, power: int) -> Any:
         return self.c[-1 - power] if 0 <= power < len(self.c) else 0.0
+
+    def __len__(self) -> int:
+        return len(self.c) - 1
 
     def __iter__(self) -> Any:
         return iter(self.c)

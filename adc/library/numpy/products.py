@@ -44,7 +44,7 @@ def matmul(m: Machine, x1: Value, x2: Value, out: Value = None) -> Value:
 @member(ARRAYS, "dot")
 def dot(a: Any, b: Any, out: Any = None) -> Any:
     if np.ndim(a) == 0 or np.ndim(b) == 0:
-        return np.multiply(a, b, out=out)
+        return np.multiply(np.asarray(a), np.asarray(b), out=out)
     if np.ndim(b) <= 2:
         return matmul(a, b, out)
     return np.positive(np.tensordot(a, b, (-1, -2)), out=out)

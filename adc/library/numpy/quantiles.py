@@ -71,7 +71,8 @@ class _Samples:
 
 def _median(samples: _Samples) -> Any:
     count = np.asarray(samples.count)
-    return samples.finished((samples.at((count - 1) // 2) * 1.0 + samples.at(count // 2)) / 2)
+    low, high = samples.at((count - 1) // 2) * 1.0, samples.at(count // 2)
+    return samples.finished(np.where(count % 2 == 1, low, (low + high) / 2))
 
 
 @implements(np.median)
@@ -94,7 +95,7 @@ def _quantile(samples: _Samples, q: Any, whole: int, method: str) -> Any:
     if not np.all((fraction >= 0) & (fraction <= 1)):
         raise ValueError(f"{'Percentiles' if whole > 1 else 'Quantiles'} must be in the range [0, {whole}]")
     rank = _rank(samples.count, fraction[(...,) + (None,) * len(samples.shape)].astype(float), method)
-    if method in _PICKING:
+    if method in _PICKING or method == "linear" and whole == 1 and np.asarray(q).dtype.kind in "iu":
         return samples.finished(samples.at(rank))
     below = np.floor(rank)
     dtype = np.result_type(samples.sorted, 1.0 if is_weak else fraction)

@@ -12,14 +12,14 @@ from adc.library.numpy import operands
 from adc.library.numpy.axes import flat_if_none
 from adc.library.numpy.ufuncs import ARRAYS, into
 from adc.primitives.arithmetic import CAST, EQ, MAXIMUM, MINIMUM, SELECT
-from adc.primitives.arrays import BROADCAST, RESHAPE, size
+from adc.primitives.arrays import BROADCAST, RESHAPE
 from adc.primitives.joining import CONCATENATE
 from adc.primitives.reductions import ARGMAX, ARGMIN, MAX, MIN, SUM
 from adc.primitives.scans import PROD
-from adc.specializer import arrays, exceptions
+from adc.specializer import arrays, exceptions, knowledge
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic, member
-from adc.specializer.values import Value, scalar
+from adc.specializer.values import Value
 
 Axes = tuple[int, ...]
 
@@ -37,7 +37,7 @@ def _masked(m: Machine, data: Atom, where: Value, neutral: Atom) -> Atom:
 
 
 def _finished(m: Machine, result: Atom, a: Value, axes: Axes, keepdims: Value, out: Value) -> Value:
-    if keepdims:
+    if knowledge.known(m, keepdims, "`keepdims`"):
         result = RESHAPE(result, *[ONE if k in axes else n for k, n in enumerate(operands.data(m, a).shape)])
     return into.run(m, out, arrays.result(m, result, operands.is_c_ordered(m, a)), "unsafe")
 
@@ -169,10 +169,3 @@ def any_(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, *, w
 @member(ARRAYS, "all")
 def all_(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True) -> Any:
     return into(out, np.sum(~np.asarray(a, bool), axis, keepdims=keepdims, where=where) == 0)
-
-
-@intrinsic
-def count(m: Machine, a: Value, axis: Value) -> Value:
-    """How many elements a reduction over these axes combines."""
-    shape = operands.data(m, a).shape
-    return scalar(size([shape[k] for k in operands.axes_of(m, axis, len(shape))]))

@@ -90,7 +90,7 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
     flat, shape = _within(indices, 0, "raise"), as_shape(shape)
     if np.any((flat < 0) | (flat >= np.prod(shape))):
         raise ValueError("index is out of bounds for an array of this size")
-    return unravelled(flat, shape[::-1])[::-1] if order == "F" else unravelled(flat, shape)
+    return unravelled(flat, shape[::-1])[::-1] if order in ("F", "f") else unravelled(flat, shape)
 
 
 @implements(np.ravel_multi_index)
@@ -100,7 +100,7 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: s
     if len(multi_index) != len(shape):
         raise ValueError("parameter multi_index must have one item for each dimension")
     flat = 0
-    for k in tuple(range(len(shape)))[:: -1 if order == "F" else 1]:
+    for k in tuple(range(len(shape)))[:: -1 if order in ("F", "f") else 1]:
         positions = _within(multi_index[k], shape[k], modes[k])
         if np.any((positions < 0) | (positions >= shape[k])):
             raise ValueError("invalid entry in coordinates array")

@@ -24,6 +24,11 @@ def shape_of(m: Machine, a: Value) -> tuple[Atom, ...]:
     return arrays.shape(m, a) if type(a) is Array else operands.data(m, a).shape
 
 
+def _size(m: Machine, a: Value, axis: Value = None) -> Value:
+    shape = shape_of(m, a)
+    return scalar(size([shape[k] for k in operands.axes_of(m, axis, len(shape))]))
+
+
 @member(np.ndarray, "resize")
 def _reshape_in_place(a: Any, *shape: Any, refcheck: bool = True) -> None:
     refuse(
@@ -34,7 +39,7 @@ def _reshape_in_place(a: Any, *shape: Any, refcheck: bool = True) -> None:
 for _name, _rule in {
     "shape": lambda m, a: tuple(map(scalar, shape_of(m, a))),
     "ndim": lambda m, a: len(shape_of(m, a)),
-    "size": lambda m, a: scalar(size(shape_of(m, a))),
+    "size": _size,
 }.items():
     _getter = implements(getattr(np, _name))(intrinsic(_rule))
     member(ARRAYS, _name)(property(_getter, _reshape_in_place if _name == "shape" else None))
@@ -177,9 +182,9 @@ has_c_order = intrinsic(operands.is_c_ordered)
 
 @implements(np.reshape)
 def reshape(a: Any, shape: Any, order: str = "C") -> Any:
-    if order == "F":
+    if order in ("F", "f"):
         return reshaped(np.transpose(a), shape[::-1] if hasattr(shape, "__len__") else shape).T
-    if order != "C" and not has_c_order(a):
+    if order not in ("C", "c") and not has_c_order(a):
         refuse("the order of this array in memory is not known", "Say order='C' or order='F'.")
     return reshaped(a, shape)
 
@@ -192,9 +197,9 @@ def _reshape(a: Any, *shape: Any, order: str = "C") -> Any:
 @implements(np.ravel)
 @member(ARRAYS, "ravel")
 def ravel(a: Any, order: str = "C") -> Any:
-    if order == "F":
+    if order in ("F", "f"):
         return ravel(np.transpose(a))
-    return reshape(contiguous(a) if order == "C" or has_c_order(a) else a, -1, order)
+    return reshape(contiguous(a) if order in ("C", "c") or has_c_order(a) else a, -1, order)
 
 
 @member(ARRAYS, "flatten")

@@ -8,6 +8,7 @@ import numpy as np
 
 from adc.library.numpy import operands
 from adc.library.numpy.axes import axis_of, flat_if_none
+from adc.library.staging import known
 from adc.primitives.arithmetic import CAST
 from adc.primitives.reductions import ARGPARTITION, ARGSORT, SEARCHSORTED
 from adc.specializer import arrays
@@ -25,7 +26,8 @@ def _sorting_order(m: Machine, a: Value, stable: bool) -> Value:
 @member(np.ndarray, "argsort")
 def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     a, axis = flat_if_none(a, axis)
-    order = _sorting_order(np.moveaxis(a, axis, -1), bool(stable) or kind in ("stable", "mergesort"))
+    stable = bool(known(stable, "`stable`")) or kind is not None and kind[0] in "sSmM"  # or "mergesort"
+    order = _sorting_order(np.moveaxis(a, axis, -1), stable)
     return np.moveaxis(order, -1, axis)
 
 

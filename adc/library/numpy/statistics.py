@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from adc.library.numpy.axes import axes_of, with_rank
-from adc.library.numpy.reductions import count
 from adc.library.numpy.ufuncs import ARRAYS, into
 from adc.specializer.registry import implements, member
 
 
 def _counted(a: Any, axis: Any, keepdims: bool, where: Any) -> Any:
     if where is True:
-        return count(a, axis)
+        return np.size(a, axis)
     return np.sum(np.broadcast_to(where, a.shape), axis, keepdims=keepdims)
 
 
@@ -61,21 +60,8 @@ def var(
 
 @implements(np.std)
 @member(ARRAYS, "std")
-def std(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
-    ddof: Any = 0,
-    keepdims: bool = False,
-    *,
-    where: Any = True,
-    mean: Any = None,
-    correction: Any = None,
-) -> Any:
-    return np.sqrt(
-        var(a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction), out
-    )
+def std(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, *args: Any, **options: Any) -> Any:
+    return np.sqrt(var(a, axis, dtype, None, *args, **options), out)
 
 
 @implements(np.average)
@@ -85,7 +71,7 @@ def average(
     a = np.asarray(a)
     if weights is None:
         result = mean(a, axis, keepdims=keepdims)
-        total = count(a, axis)
+        total = np.size(a, axis)
     else:
         weights = np.asarray(weights)
         dtype = np.result_type(a, weights) if a.dtype.kind in "fc" else np.result_type(a, weights, float)
@@ -164,10 +150,12 @@ def nanstd(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, *args: 
 def _nan_extreme(
     extreme: Any, filler: float, a: Any, axis: Any, keepdims: bool, initial: Any, where: Any
 ) -> Any:
-    result = extreme(without_nan(a, filler), axis, None, keepdims, initial, where)
-    if initial is not None or result.dtype.kind != "f":
-        return result
-    return np.where(np.all(np.isnan(a), axis, keepdims=keepdims), math.nan, result)[()]
+    if np.asarray(a).dtype.kind != "f":
+        return extreme(a, axis, None, keepdims, initial, where)
+    start = None if initial is None else without_nan(initial, filler)
+    result = extreme(without_nan(a, filler), axis, None, keepdims, start, where)
+    is_missing = np.all(np.isnan(a), axis, keepdims=keepdims, where=where)
+    return np.where(is_missing & (initial is None or np.isnan(initial)), math.nan, result)[()]
 
 
 @implements(np.nanmax)

@@ -16,7 +16,6 @@ from adc.library.pandas.frames import Frame
 from adc.library.pandas.others import Other, plain
 from adc.library.pandas.series import Series
 from adc.library.pandas.tables import IS_PANDAS_3, Table
-from adc.library.pandas.windows import REDUCTIONS
 from adc.specializer import growable, host, layouts, registry
 from adc.specializer.heap import FixedList
 from adc.specializer.machine import Machine
@@ -25,10 +24,8 @@ from adc.specializer.quote import call, literal
 from adc.specializer.registry import implements, imports
 from adc.specializer.values import Function, Opaque, Partial, Ref, Value
 
-_AS_METHODS = {*REDUCTIONS, "cumsum", "cumprod", "clip", "round", "transpose", "argmin", "argmax"} - {
-    "median",
-    "quantile",
-    "sem",
+_AS_METHODS = {
+    *"sum prod mean min max var std cumsum cumprod clip round repeat transpose argmin argmax".split()
 }
 
 

@@ -20,7 +20,7 @@ from adc.library.pandas.bridge import (
 )
 from adc.library.pandas.others import Other, has_attribute
 from adc.library.pandas.series import Series
-from adc.library.pandas.tables import Table, is_int, item_of
+from adc.library.pandas.tables import Table, as_column, is_int, item_of
 from adc.library.staging import is_known
 from adc.specializer.registry import intrinsic
 
@@ -39,6 +39,15 @@ class _Row:
     def __getattr__(self, name: str) -> Any:
         is_column = not has_attribute(pd.Series, name) and name in self._frame
         return self[name] if is_column else getattr(self._frame.iloc[self._k], name)
+
+    def __contains__(self, name: Any) -> bool:
+        return name in self._frame
+
+    def __eq__(self, other: Any) -> Any:
+        return self._frame.iloc[self._k] == other
+
+    def __ne__(self, other: Any) -> Any:
+        return self._frame.iloc[self._k] != other
 
     def __iter__(self) -> Any:
         yield from [item_of(column, self._k) for column in self._frame._columns]
@@ -66,12 +75,11 @@ class Frame(Table):
         if not kind or not isinstance(key, tuple) or len(key) != 2:
             return None, None
         by_position = kind in ("iloc", "iat")
-        column = (
-            (key[1] if is_int(key[1]) and is_known(key[1]) else None) if by_position else self._column(key[1])
-        )
-        return (
-            (None, None) if column is None else (column % len(self._columns), self._row(kind, key[0], adds))
-        )
+        if by_position:
+            column = range(len(self._columns))[key[1]] if is_int(key[1]) and is_known(key[1]) else None
+        else:
+            column = self._column(key[1])
+        return (None, None) if column is None else (column, self._row(kind, key[0], adds))
 
     def _by_name(self, name: str) -> Any:
         return self[name] if name in self else super()._by_name(name)
@@ -82,7 +90,7 @@ class Frame(Table):
         if args and how != "quantile":
             axis, args = args[0], args[1:]
         frame = self[[name for name in self if is_numeric(self[name]._values)]] if numeric_only else self
-        if not all([is_numeric(each) for each in frame._columns]) or args and np.ndim(args[0]):
+        if not all([is_numeric(each) for each in frame._columns]) or windows.has_many_levels(args, options):
             return helpers.invoked(how, (frame, *args), {"axis": axis, **options})
         axis = {"index": 0, "columns": 1}.get(axis, axis)
         values = windows.reduced(how, frame.__array__(), axis, *args, **options)
@@ -93,7 +101,7 @@ class Frame(Table):
     def _applied(self, function: Any, args: Any, axis: Any = 0, **options: Any) -> Any:
         if axis in (1, "columns"):
             results = [function(_Row(self, k), *args, **options) for k in range(len(self))]
-            return Series(np.array(results), self._index, None)
+            return Series(as_column(results), self._index, None)
         by_name = {name: function(column, *args, **options) for name, column in self.items()}
         return (
             pd.DataFrame(by_name)
@@ -162,7 +170,7 @@ class Frame(Table):
         return frame
 
     def map(self, function: Any) -> Any:
-        return self._each(lambda column: np.array([function(item) for item in column]))
+        return self._each(lambda column: as_column([function(item) for item in column]))
 
     def iterrows(self) -> Any:
         labels = self.index

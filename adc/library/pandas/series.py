@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from adc.library.pandas import helpers, windows
@@ -12,7 +11,7 @@ from adc.library.pandas.bridge import (
     CLASSES,
     is_numeric,
 )
-from adc.library.pandas.tables import Indexer, Table, item_of
+from adc.library.pandas.tables import Indexer, Table, as_column, item_of
 from adc.specializer.registry import intrinsic
 
 
@@ -37,12 +36,12 @@ class Series(Table):
         return self[name] if is_label else super()._by_name(name)
 
     def _reduced(self, how: str, *args: Any, axis: Any = 0, **options: Any) -> Any:
-        if not is_numeric(self._values) or how == "quantile" and np.ndim(args[0] if args else 0):
+        if not is_numeric(self._values) or windows.has_many_levels(args, options):
             return helpers.invoked(how, (self, *args), options)
         return windows.reduced(how, self._values, 0, *args, **options)
 
     def _applied(self, function: Any, args: Any, **options: Any) -> Any:
-        return self._like((np.array([function(item, *args, **options) for item in self]),))
+        return self._like((as_column([function(item, *args, **options) for item in self]),))
 
     @property
     def name(self) -> Any:

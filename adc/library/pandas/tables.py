@@ -57,6 +57,13 @@ def item_of(column: Any, k: Any) -> Any:
     return column[k] if is_numeric(column) else in_pandas(operator.getitem, column, k)
 
 
+def as_column(results: list[Any]) -> Any:
+    column = np.array(results)
+    if column.ndim != 1:
+        refuse("this function has to give one number each time", "Make one column at a time.")
+    return column
+
+
 def is_int(key: Any) -> bool:
     return isinstance(key, (int, np.integer)) and not isinstance(key, bool)
 
@@ -243,6 +250,8 @@ class Table:
 
     def astype(self, dtype: Any) -> Any:
         if dtype in (float, int, bool, np.float64) and all([is_numeric(each) for each in self._all()]):
+            if dtype is int and not all([np.all(np.isfinite(each)) for each in self._all()]):
+                raise pd.errors.IntCastingNaNError("Cannot convert non-finite values (NA or inf) to integer")
             return self._each(lambda column: column.astype(dtype))
         return self._call("astype", dtype)
 
@@ -253,6 +262,8 @@ class Table:
         return self._each(lambda column: np.round(column, decimals))
 
     def clip(self, lower: Any = None, upper: Any = None) -> Any:
+        if isinstance(lower, (int, float)) and isinstance(upper, (int, float)) and lower > upper:
+            lower, upper = upper, lower
         table = self if lower is None else elementwise(_at_least, (self, lower))
         return table.copy() if upper is None else elementwise(_at_most, (table, upper))
 
@@ -276,7 +287,7 @@ class Table:
         return self._each(lambda column: np.where(is_inside, column[rows * is_inside], fill))
 
     def diff(self, periods: int = 1) -> Any:
-        is_plain = all([is_numeric(each) and each.dtype != bool for each in self._all()])
+        is_plain = all([is_numeric(each) and each.dtype.kind in "if" for each in self._all()])
         return self - self.shift(periods) if is_plain else self._call("diff", periods)
 
     def pct_change(self, periods: int = 1) -> Any:
@@ -335,6 +346,10 @@ def _at_most(values: Any, bound: Any) -> Any:
     return np.where(values > bound, bound, values)
 
 
+def _second(values: Any, other: Any) -> Any:
+    return np.full(len(values), other)
+
+
 def _skipping(scan: Any, column: Any, neutral: Any) -> Any:
     if column.dtype.kind != "f":
         return scan(column)
@@ -360,7 +375,16 @@ def elementwise(function: Any, args: Any, axis: int = 1) -> Any:
             return arg
         return np.broadcast_to(plain(arg), like.shape)[:, k]
 
-    result = like._like(tuple([function(*[part(arg, k) for arg in args]) for k, _ in enumerate(like._all())]))
+    def column(k: int) -> Any:
+        parts = [part(arg, k) for arg in args]
+        values = function(*parts)
+        if function in (np.floor_divide, np.mod) and values.dtype.kind != "f" and not np.all(parts[1]):
+            raise ZeroDivisionError(
+                "pandas turns ints that are divided by zero into floats: convert them first"
+            )
+        return values
+
+    result = like._like(tuple([column(k) for k, _ in enumerate(like._all())]))
     if any([np.shape(column) != (len(like),) for column in result._all()]):
         raise ValueError("Length of values does not match length of index")
     if like.ndim == 1 and len(tables) == 2 and not are_same(tables[0]._name, tables[1]._name):
@@ -389,11 +413,13 @@ def _define(name: str, function: Any) -> None:
         setattr(Table, f"__i{name}__", lambda a, b: function(a, b, out=a))
 
     def method(a: Any, b: Any, axis: Any = 1, fill_value: Any = None) -> Any:
+        axis = {"index": 0, "columns": 1}.get(axis, axis)
         if fill_value is not None:
             a, b = rearranged("align", (a, b)) if isinstance(b, Table) else (a, b)
-            a, b = a.mask(a.isna() & pd.notna(b), fill_value), b
-            b = b.mask(b.isna() & a.notna(), fill_value) if isinstance(b, Table) else b
-        return elementwise(function, (a, b), {"index": 0, "columns": 1}.get(axis, axis))
+            b = b if isinstance(b, Table) else elementwise(_second, (a, b), axis)
+            a = a.mask(a.isna() & b.notna(), fill_value)
+            b = b.mask(b.isna() & a.notna(), fill_value)
+        return elementwise(function, (a, b), axis)
 
     for alias in _ALIASES.get(name, (name,)):
         setattr(Table, alias, method)

@@ -35,10 +35,17 @@ def reduced(how: str, values: Any, axis: Any, q: Any = 0.5, *, skipna: bool = Tr
     function = getattr(np, "nan" + how if skipna and values.dtype.kind == "f" else how)
     if how == "quantile":
         return function(values, q, axis)
+    if function in (np.nanmin, np.nanmax):
+        return function(values, axis, initial=np.nan)  # which is what no rows give
     return function(values, axis, ddof=ddof) if how in ("var", "std") else function(values, axis)
 
 
-def _summary(series: Any, how: Any, args: Any, options: Any) -> Any:
+def has_many_levels(args: Any, options: Any) -> bool:
+    """Whether a reduction is asked for several quantiles."""
+    return np.ndim(options.get("q", args[0] if args and args[0] is not None else 0)) > 0
+
+
+def _summary(series: Any, how: Any, args: Any, options: Any, may_be_empty: bool) -> Any:
     if not isinstance(how, str):
         return how(series, *args, **options)
     if not is_numeric(series._values) and how != "size":
@@ -49,8 +56,9 @@ def _summary(series: Any, how: Any, args: Any, options: Any) -> Any:
         )
     if how in ("size", "count"):
         return len(series) if how == "size" else np.sum(series._values == series._values)
-    if how not in ("sum", "prod") and not np.any(series._values == series._values):
-        return np.nan  # resampling gives groups with no rows
+    if how in ("min", "max", "first", "last") and (may_be_empty or series._values.dtype.kind == "f"):
+        if not np.any(series._values == series._values):
+            return np.nan
     if how in ("first", "last"):
         return series._values[series._values == series._values][0 if how == "first" else -1]
     return getattr(series, how)(*args, **options)
@@ -65,19 +73,22 @@ def grouped(table: Any, method: str, args: Any, options: Any, as_index: bool = T
         return any([key == name if isinstance(key, str) else is_column(key) for key in keys])
 
     others = table if table.ndim == 1 else table[[name for name in table if not is_key(name)]]
-    return Groups(helpers.groups_of(steady(table), method, steady(args), options), table, others, as_index)
+    found = helpers.groups_of(steady(table), method, steady(args), options)
+    return Groups(found, table, others, as_index, method == "resample")
 
 
 class Groups:
     """What `groupby` and `resample` give. pandas finds the groups, and compiled code runs through them."""
 
-    def __init__(self, found: Any, whole: Any, table: Any, as_index: bool):
+    def __init__(self, found: Any, whole: Any, table: Any, as_index: bool, is_resampled: bool):
         self._order, self._ends, self._labels = found
-        self._whole, self._table, self._as_index = whole, table, as_index
+        self._whole, self._table, self._as_index, self._is_resampled = whole, table, as_index, is_resampled
 
     def __getitem__(self, key: Any) -> Any:
         chosen = self._whole[key]
-        return Groups((self._order, self._ends, self._labels), chosen, chosen, self._as_index)
+        return Groups(
+            (self._order, self._ends, self._labels), chosen, chosen, self._as_index, self._is_resampled
+        )
 
     def __len__(self) -> int:
         return len(self._ends) - 1
@@ -92,15 +103,16 @@ class Groups:
     def __getattr__(self, name: str) -> Any:
         if name in REDUCTIONS or name in ("count", "first", "last", "nunique"):
             return functools.partial(self.agg, name)
-        if name in _TRANSFORMS:
+        if name in _TRANSFORMS and not self._is_resampled:  # there, filling makes new rows
             return functools.partial(self.transform, name)
         if name[0] == "_" or self._table.ndim == 1 or name not in self._whole:
             refuse(f"`.{name}` of groups is not supported", "Use agg, transform or apply, or loop over them.")
         return self[name]
 
     def _column(self, table: Any, how: Any, args: Any = (), options: Any = {}) -> Any:  # noqa: B006
+        group = lambda k: table._rows(self._members(k))
         return np.array(
-            [_summary(table._rows(self._members(k)), how, args, options) for k in range(len(self))]
+            [_summary(group(k), how, args, options, self._is_resampled) for k in range(len(self))]
         )
 
     def _labelled(self, columns: Any, name: Any = None) -> Any:
@@ -148,12 +160,9 @@ class Groups:
             values = np.full(len(series), np.nan)
             for k in range(len(self)):
                 group = series._rows(self._members(k))
-                is_summary = not isinstance(how, str) or how not in _TRANSFORMS
-                result = (
-                    _summary(group, how, args, options)
-                    if is_summary
-                    else getattr(group, how)(*args, **options)
-                )
+                result = _summary(group, how, args, options, self._is_resampled)
+                if isinstance(result, pd.Series) and not are_same(result._index, group._index):
+                    result = result.reindex(group.index)
                 values[self._members(k)] = np.asarray(result)
             return values
 
@@ -196,6 +205,9 @@ class Rolling:
 class Exponential:
     def __init__(self, table: Any, alpha: Any, adjust: bool):
         self._table, self._alpha, self._adjust = table, alpha, adjust
+
+    def __getattr__(self, name: str) -> Any:
+        refuse(f"`.{name}` of an exponential window is not supported", "Write it with .mean(), or as a loop.")
 
     def mean(self) -> Any:
         def column(values: Any) -> Any:

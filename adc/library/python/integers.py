@@ -14,12 +14,23 @@ from adc.specializer.values import Abstract, Value, scalar
 
 _LARGEST_FACTORIAL = 20  # that fits in 64 bits
 _MOST_TERMS = 200
+_MOST_FACTORS = (
+    100_000  # that are multiplied when compiling. More could take hours, so they overflow instead.
+)
+
+
+def _factors(function: Any, n: Any = 0, k: Any = None, *others: Any) -> int:
+    """How many numbers a call on constants multiplies."""
+    if not isinstance(n, int) or not isinstance(k, int | None):
+        return 0
+    return n if k is None else min(k, n - k) if function is math.comb else k
 
 
 def _at_run_time(original: Any, outgrows: bool = False) -> Any:
     def register(compiled: Any) -> Any:
         def run(m: Machine, *args: Value) -> Value:
-            if not any(isinstance(arg, Abstract) for arg in args):
+            is_constant = not any(isinstance(arg, Abstract) for arg in args)
+            if is_constant and not (outgrows and _factors(original, *args) > _MOST_FACTORS):
                 return host.call(m, original, args, {})
             atoms = [operators.as_index(m, arg) for arg in args]
             if outgrows and _LARGEST_FACTORIAL < max(map(integers.magnitude, atoms)) <= _MOST_TERMS:

@@ -69,6 +69,12 @@ def enumerate_(iterable: Any, start: int = 0) -> Iterator[Any]:
             start += 1
 
 
+def check_ended(count: int, now: int) -> None:
+    """For an iterator that has counted its items beforehand, where Python's would see a list grow."""
+    if now > count:
+        raise RuntimeError("compiled code cannot follow a list that grows under this iterator: use `while`")
+
+
 @implements(zip)
 def zip_(*iterables: Any, strict: bool = False) -> Iterator[Any]:
     if not iterables:
@@ -77,6 +83,7 @@ def zip_(*iterables: Any, strict: bool = False) -> Iterator[Any]:
         count = _shortest(*iterables)
         for k in positions(count, *iterables):
             yield _items_at(k, *iterables)
+        check_ended(count, _shortest(*iterables))
         if strict and any(len(each) != count for each in iterables):
             raise ValueError("zip() arguments have different lengths")
         return

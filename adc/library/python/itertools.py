@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from adc.library.python.iterators import END
+from adc.library.python.iterators import END, check_ended
 from adc.library.staging import are_sequences, known, positions
 from adc.specializer.registry import implements, member
 
@@ -120,9 +120,11 @@ def _islice(iterable: Any, /, *ends: Any) -> Iterator[Any]:
 
 def _sliced(iterable: Any, start: int, stop: int | None, step: int) -> Iterator[Any]:
     if are_sequences(iterable):
-        end = len(iterable) if stop is None else min(stop, len(iterable))
-        for k in positions((end - start + step - 1) // step, iterable):
+        end = lambda: len(iterable) if stop is None else min(stop, len(iterable))
+        before = end()
+        for k in positions((before - start + step - 1) // step, iterable):
             yield iterable[start + k * step]
+        check_ended(before, end())
         return
     iterator = iter(iterable)
     for k in itertools.count() if stop is None else range(max(start, stop)):
@@ -136,8 +138,10 @@ def _sliced(iterable: Any, start: int, stop: int | None, step: int) -> Iterator[
 @implements(itertools.pairwise)
 def _pairwise(iterable: Any, /) -> Iterator[Any]:
     if are_sequences(iterable):
-        for k in positions(len(iterable) - 1, iterable):
+        count = len(iterable)
+        for k in positions(count - 1, iterable):
             yield iterable[k], iterable[k + 1]
+        check_ended(count, len(iterable))
         return
     previous = END
     for item in iterable:
@@ -172,8 +176,11 @@ def _replay(iterator: Any, seen: list[Any]) -> Iterator[Any]:
 @implements(itertools.zip_longest)
 def _zip_longest(*iterables: Any, fillvalue: Any = None) -> Iterator[Any]:
     if are_sequences(*iterables):
-        for k in positions(max([0] + [len(each) for each in iterables]), *iterables):
+        longest = lambda: max([0] + [len(each) for each in iterables])
+        count = longest()
+        for k in positions(count, *iterables):
             yield tuple([each[k] if k < len(each) else fillvalue for each in iterables])
+        check_ended(count, longest())
         return
     iterators = tuple([iter(each) for each in iterables])
     while True:

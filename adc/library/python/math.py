@@ -175,7 +175,7 @@ def _modf(x: float) -> tuple[float, float]:
 @implements(math.remainder)
 def _remainder(x: float, y: float) -> float:
     near = math.fmod(x, 2 * y)
-    return near - y * _nearest(near / y)
+    return near if math.isinf(y) else near - y * _nearest(near / y)
 
 
 @implements(math.ldexp)

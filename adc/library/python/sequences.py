@@ -269,6 +269,12 @@ def _repeat(items: Any, times: Any) -> Any:
     return [item for _ in range(times) for item in items] if repeated is None else repeated
 
 
+@member(list, "__imul__")
+def _repeat_in_place(items: list[Any], times: Any) -> list[Any]:
+    replace_items(items, items * times)
+    return items
+
+
 @member(list, "insert")
 def _insert(items: list[Any], index: int, item: Any) -> None:
     replace_items(items, items[:index] + [item] + items[index:])
@@ -285,9 +291,10 @@ def _reverse(items: list[Any]) -> None:
 
 
 @member((tuple, list), "index")
-def _index(items: Any, item: Any) -> int:
+def _index(items: Any, item: Any, start: Any = None, stop: Any = None) -> int:
+    searched = range(len(items))[start:stop]
     for k in positions(len(items), items):
-        if items[k] is item or items[k] == item:
+        if (start is None or k in searched) and (items[k] is item or items[k] == item):
             return k
     raise ValueError("the item is not in the sequence")
 

@@ -296,6 +296,7 @@ class FromLogTail(Family):
 
 
 class Rayleigh(FromLogTail, Positive):
+    is_open = True
     logpdf = lambda self, z: np.log(z) - z * z / 2
     logsf = lambda self, z: -z * z / 2
     inverse = lambda self, tail: np.sqrt(-2 * tail)

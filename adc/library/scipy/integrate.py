@@ -49,12 +49,19 @@ def cumulative_trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1, i
     return np.moveaxis(sums, -1, axis)
 
 
+def _bends(rows: Any, h: Any) -> Any:
+    """The second divided differences."""
+    if np.any(h == 0):
+        raise ValueError("compiled code needs distinct points for Simpson's rule")
+    return np.diff(np.diff(rows) / h) / (h[..., 1:] + h[..., :-1])
+
+
 @implements(integrate.simpson)
 def simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
     """Each parabola's integral is that of two trapezoids, less a term in its second divided difference."""
     rows, h = _rows_and_widths(y, x, dx, axis)
     total = np.sum(h * (rows[..., 1:] + rows[..., :-1]), -1) / 2
-    bends = np.diff(np.diff(rows) / h) / (h[..., 1:] + h[..., :-1])
+    bends = _bends(rows, h)
     total = total - np.sum((bends * (h[..., 1:] ** 3 + h[..., :-1] ** 3))[..., ::2], -1) / 6
     if rows.shape[-1] % 2 == 0 and rows.shape[-1] > 2:  # the interval left over takes the last parabola
         total = total - bends[..., -1] * h[..., -1] ** 3 / 6
@@ -182,7 +189,7 @@ def cumulative_simpson(y: Any, *, x: Any = None, dx: Any = 1.0, axis: int = -1, 
     rows, h = _rows_and_widths(y, x, dx, axis)
     areas = h * (rows[..., 1:] + rows[..., :-1]) / 2
     if rows.shape[-1] > 2:
-        bends = np.diff(np.diff(rows) / h) / (h[..., 1:] + h[..., :-1])
+        bends = _bends(rows, h)
         areas = areas - bends[..., np.minimum(np.arange(h.shape[-1]) // 2 * 2, h.shape[-1] - 2)] * h**3 / 6
     sums = np.moveaxis(np.cumsum(areas, -1), -1, axis)
     return sums if initial is None else np.insert(sums, 0, 0, axis) + initial

@@ -240,7 +240,7 @@ class Multilinear:
             cells.append(k)
             shares.append(spread((x - knots[k]) / (knots[k + 1] - knots[k]), rank))
             outside = outside | (x < knots[0]) | (x > knots[-1])
-        if self.bounds_error and np.any(outside):
+        if self.bounds_error and (np.any(outside) or np.any(np.isnan(points))):
             raise ValueError("One of the requested xi is out of bounds")
         y = 0.0
         for corner in itertools.product((0, 1), repeat=count):

@@ -234,7 +234,7 @@ def eigh(
     subset_by_index: Any = None,
     driver: str | None = None,
 ) -> Any:
-    a, subset = _checked(a, check_finite), None
+    a, subset, lower = _checked(a, check_finite), None, bool(known(lower, "the choice of triangle"))
     if subset_by_index is not None:
         subset = known((int(subset_by_index[0]), int(subset_by_index[1])), "`subset_by_index`")
         if not 0 <= subset[0] <= subset[1] < a.shape[-1]:

@@ -199,6 +199,8 @@ def linprog(
 ) -> Any:
     bounds = (0, None) if bounds is None else bounds
     answer = original(optimize.linprog, c, A_ub, b_ub, A_eq, b_eq, bounds, **options)
+    if options.get("integrality") is not None:
+        return answer
     if not answer.success:
         raise ArithmeticError("compiled code needs a linear program that has a solution")
     sides = (A_ub, -math.inf, b_ub), (A_eq, b_eq, b_eq)

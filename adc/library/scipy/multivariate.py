@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special, stats
 
 from adc.library.scipy.families import LOG_ROOT_TWO_PI
-from adc.library.scipy.stats import Frozen, freezing
+from adc.library.scipy.stats import Frozen, freezing, import_frozen
 from adc.library.staging import refuse
 from adc.specializer.machine import Machine
 from adc.specializer.registry import imports, member
@@ -94,11 +94,9 @@ def _import_normal(m: Machine, value: Any, read: Any) -> Value:
     if read("allow_singular"):
         return NotImplemented
     args, kwds = (read("mean"), read("cov")), m.outside.take(_NO_KEYWORDS, None)
-    return read.by_value(FrozenNormal, dist=stats.multivariate_normal, args=args, kwds=kwds)
+    return import_frozen(read, FrozenNormal, stats.multivariate_normal, args, kwds)
 
 
 @imports(type(stats.dirichlet([1.0])))
 def _import_dirichlet(m: Machine, value: Any, read: Any) -> Value:
-    return read.by_value(
-        Frozen, dist=stats.dirichlet, args=(read("alpha"),), kwds=m.outside.take(_NO_KEYWORDS, None)
-    )
+    return import_frozen(read, Frozen, stats.dirichlet, (read("alpha"),), m.outside.take(_NO_KEYWORDS, None))

@@ -12,9 +12,8 @@ from adc.library.staging import known, original, refuse
 from adc.specializer.registry import implements
 
 _POLE = math.sqrt(3) - 2
-_PREFILTER = math.sqrt(3) * _POLE ** np.abs(
-    np.arange(-28, 29)
-)  # of cubic splines; the rest is below rounding
+# The filter that turns samples into a cubic spline's coefficients. The rest of it is below rounding.
+_PREFILTER = math.sqrt(3) * _POLE ** np.abs(np.arange(-28, 29))
 _MARGIN = 12  # that SciPy adds before it filters, in the modes that have no symmetry
 
 
@@ -86,30 +85,30 @@ def _no_output(output: Any) -> None:
         refuse("`output` is not supported here", "Use the result instead.")
 
 
-@_serves(ndimage.correlate)
-def correlate(
-    a: Any, weights: Any, output: Any = None, mode: str = "reflect", cval: Any = 0.0, origin: Any = 0
-) -> Any:
-    _no_output(output)
-    weights = np.asarray(weights)
+def _slid(a: Any, weights: Any, mode: str, cval: Any, origin: Any, flips: bool, skips_zeros: bool) -> Any:
+    """With `skips_zeros`, a NaN does not spread through a weight of zero."""
     if weights.ndim != a.ndim:
         raise RuntimeError("filter weights array has incorrect shape.")
+    if flips:
+        weights = np.flip(weights)
+        origin = [n % 2 - 1 - each for n, each in zip(weights.shape, _each(origin, a.ndim))]
     at, total = _windows(a, weights.shape, mode, cval, origin), np.zeros(a.shape)
     for k, weight in enumerate(weights.ravel()):
-        total += weight * at(k)
+        term = weight * at(k)
+        total += np.where((weight == 0) & np.isnan(term), 0, term) if skips_zeros else term
     return total
 
 
-@_serves(ndimage.convolve)
-def convolve(
-    a: Any, weights: Any, output: Any = None, mode: str = "reflect", cval: Any = 0.0, origin: Any = 0
-) -> Any:
-    origins = [n % 2 - 1 - each for n, each in zip(np.shape(weights), _each(origin, a.ndim))]
-    return correlate(a, np.flip(weights), output, mode, cval, origins)
+def _register_linear(whole: Any, along_one: Any, flips: bool) -> Any:
+    @_serves(whole)
+    def over_all(
+        a: Any, weights: Any, output: Any = None, mode: str = "reflect", cval: Any = 0.0, origin: Any = 0
+    ) -> Any:
+        _no_output(output)
+        return _slid(a, np.asarray(weights), mode, cval, origin, flips, True)
 
-
-def _along(function: Any) -> Any:
-    def run(
+    @_serves(along_one)
+    def along(
         a: Any,
         weights: Any,
         axis: int = -1,
@@ -118,15 +117,16 @@ def _along(function: Any) -> Any:
         cval: Any = 0.0,
         origin: int = 0,
     ) -> Any:
+        _no_output(output)
         (axis,) = _axes(a, axis)
         shaped = np.asarray(weights)[tuple([slice(None) if k == axis else None for k in _axes(a)])]
-        return function(a, shaped, output, mode, cval, [origin * (k == axis) for k in _axes(a)])
+        return _slid(a, shaped, mode, cval, [origin * (k == axis) for k in _axes(a)], flips, False)
 
-    return run
+    return along
 
 
-correlate1d = _serves(ndimage.correlate1d)(_along(correlate))
-convolve1d = _serves(ndimage.convolve1d)(_along(convolve))
+correlate1d = _register_linear(ndimage.correlate, ndimage.correlate1d, False)
+_register_linear(ndimage.convolve, ndimage.convolve1d, True)
 
 
 @_serves(ndimage.gaussian_filter1d)

@@ -127,15 +127,16 @@ def _trimmed(full: Any, first: Any, second: Any, mode: str) -> Any:
     return full[tuple([slice((n - k) // 2, (n - k) // 2 + k) for n, k in zip(full.shape, sizes)])].copy()
 
 
-@implements(signal.convolve, signal.fftconvolve, signal.oaconvolve)
-@for_complex(signal.convolve, signal.fftconvolve, signal.oaconvolve)
-def convolve(in1: Any, in2: Any, mode: str = "full", *, method: str = "auto") -> Any:
+@implements(signal.convolve)
+@for_complex(signal.convolve)
+def convolve(in1: Any, in2: Any, mode: str = "full", method: str = "auto") -> Any:
     a, b = np.asarray(in1), np.asarray(in2)
     if a.ndim != b.ndim:
         raise ValueError("in1 and in2 should have the same dimensionality")
     shape = tuple([n + k - 1 for n, k in zip(a.shape, b.shape)])
     full = np.zeros(shape, (a[:0] * b.ravel()[0]).dtype)
-    if b.size > _LARGEST_DIRECT and a.size > _LARGEST_DIRECT and full.dtype.kind == "f":
+    may_transform = method != "direct" and full.dtype.kind == "f" and min(a.size, b.size) > _LARGEST_DIRECT
+    if may_transform and np.isfinite(np.sum(a) + np.sum(b)):  # a transform would spread a NaN everywhere
         axes = tuple(range(a.ndim))
         full[...] = np.fft.irfftn(np.fft.rfftn(a, shape, axes) * np.fft.rfftn(b, shape, axes), shape, axes)
     else:
@@ -146,23 +147,29 @@ def convolve(in1: Any, in2: Any, mode: str = "full", *, method: str = "auto") ->
     return _trimmed(full, a.shape, b.shape, mode)
 
 
+@implements(signal.fftconvolve, signal.oaconvolve)
+@for_complex(signal.fftconvolve, signal.oaconvolve)
+def fftconvolve(in1: Any, in2: Any, mode: str = "full") -> Any:
+    return convolve(np.asarray(in1) * 1.0, np.asarray(in2) * 1.0, mode)
+
+
 @implements(signal.correlate)
 @for_complex(signal.correlate)
 def correlate(in1: Any, in2: Any, mode: str = "full", method: str = "auto") -> Any:
-    return convolve(in1, np.conj(np.flip(in2)), mode)
+    return convolve(in1, np.conj(np.flip(in2)), mode, method)
 
 
 @implements(signal.convolve2d)
 def convolve2d(in1: Any, in2: Any, mode: str = "full", boundary: str = "fill", fillvalue: Any = 0) -> Any:
     a, b = np.asarray(in1), np.asarray(in2)
     if mode == "valid":
-        return convolve(a, b, mode)
+        return convolve(a, b, mode, "direct")
     margins = [(n - 1, n - 1) for n in b.shape]
     if boundary == "fill":
         longer = np.pad(a, margins, constant_values=fillvalue)  # type: ignore[call-overload]
     else:
         longer = np.pad(a, margins, {"symm": "symmetric", "wrap": "wrap"}[boundary])  # type: ignore[call-overload]
-    return _trimmed(convolve(longer, b, "valid"), a.shape, b.shape, mode)
+    return _trimmed(convolve(longer, b, "valid", "direct"), a.shape, b.shape, mode)
 
 
 @implements(signal.correlate2d)
@@ -173,6 +180,8 @@ def correlate2d(in1: Any, in2: Any, mode: str = "full", boundary: str = "fill", 
 def _both_ways(sections: Any, x: Any, axis: int, padtype: Any, edge: int) -> Any:
     """Each pass starts as if its first sample had always been there."""
     rows, edge = np.swapaxes(np.asarray(x) * 1.0, axis, -1), edge if padtype else 0
+    if padtype not in ("even", "odd", "constant", None):
+        raise ValueError("padtype must be 'even', 'odd', 'constant', or None.")
     if rows.shape[-1] <= edge:
         raise ValueError("The length of the input vector x must be greater than padlen.")
     margins = [(0, 0)] * (rows.ndim - 1) + [(edge, edge)]
@@ -214,7 +223,9 @@ def hilbert(x: Any, N: Any = None, axis: int = -1) -> Any:
 @implements(signal.detrend)
 def detrend(data: Any, axis: int = -1, type: str = "linear") -> Any:
     rows = np.swapaxes(np.asarray(data) - np.mean(data, axis, keepdims=True), axis, -1)
-    if type not in ("constant", "c"):
+    if type not in ("constant", "c", "linear", "l"):
+        raise ValueError("Trend type must be 'linear' or 'constant'.")
+    if type in ("linear", "l"):
         t = np.arange(rows.shape[-1]) - (rows.shape[-1] - 1) / 2
         rows = rows - np.sum(rows * t, -1, keepdims=True) * t / max(t @ t, 0.5)
     return np.swapaxes(rows, axis, -1)
@@ -243,6 +254,8 @@ def welch(
     window, size = np.asarray(window), len(window)
     starts = np.arange(0, rows.shape[-1] - size + 1, size - (size // 2 if noverlap is None else noverlap))
     pieces, nfft = rows[..., starts[:, None] + np.arange(size)], size if nfft is None else nfft
+    if nfft < size:
+        raise ValueError("nfft must be greater than or equal to nperseg.")
     pieces = detrend(pieces) if callable(detrend) else _detrended(pieces, -1, detrend) if detrend else pieces
     spectra, k = np.fft.rfft(pieces * window, nfft), np.arange(nfft // 2 + 1)
     power = np.mean(spectra.real**2 + spectra.imag**2, -2) * np.where((k > 0) & (2 * k < nfft), 2, 1)

@@ -67,13 +67,23 @@ def _delta(phi: Atom, m: Atom) -> Atom:
     return SQRT(1 - m * SIN(phi) * SIN(phi))
 
 
+def _gap(phi: Atom, m: Atom) -> Atom:
+    """(F - E) / m. Near m = 0 that cancels, and its series stands in, over integrals of powers of sine."""
+    sine, integral, power = SIN(phi), phi, SIN(phi) * COS(phi)
+    series, weight = 0 * m, 1 + 0 * m
+    for k in range(1, 10):
+        integral, power = ((2 * k - 1) * integral - power) / (2 * k), power * sine * sine
+        series, weight = series + weight * integral, weight * m * ((2 * k - 1) / (2 * k))
+    return SELECT(ABS(m) < 0.01, series, (ELLIPKINC(phi, m) - ELLIPEINC(phi, m)) / m)
+
+
 def _first_kind_slope(y: Atom, phi: Atom, m: Atom) -> Atom:
-    return ((ELLIPEINC(phi, m) - (1 - m) * y) / m - SIN(phi) * COS(phi) / _delta(phi, m)) / (2 * (1 - m))
+    return (y - _gap(phi, m) - SIN(phi) * COS(phi) / _delta(phi, m)) / (2 * (1 - m))
 
 
 ELLIPKINC: Primitive = _declare("ellipkinc", lambda y, phi, m: 1 / _delta(phi, m), _first_kind_slope)
 ELLIPEINC: Primitive = _declare(
-    "ellipeinc", lambda y, phi, m: _delta(phi, m), lambda y, phi, m: (y - ELLIPKINC(phi, m)) / (2 * m)
+    "ellipeinc", lambda y, phi, m: _delta(phi, m), lambda y, phi, m: _gap(phi, m) / -2
 )
 _pair("fresnel", lambda y, x: SIN(math.pi / 2 * x * x), lambda y, x: COS(math.pi / 2 * x * x))
 _pair("sici", lambda y, x: SELECT(EQ(x, 0), 1, SIN(x) / x), lambda y, x: COS(x) / x)
@@ -120,7 +130,7 @@ def _voigt(x: Atom, sigma: Atom, gamma: Atom) -> Atom:
 
 
 define(special.voigt_profile, _voigt)
-LAMBERT = _declare(
+_declare(
     "lambert",
     lambda y, x, k: SELECT(EQ(x, 0), 1, y / x) / (1 + y),
     None,

@@ -69,16 +69,17 @@ class Spline:
             self.axis,
         )
 
-    def _like(self, t: Any, c: Any, k: int) -> Any:
-        return Spline(t, c, k, self.extrapolate, self.axis)
+    def _like(self, t: Any, c: Any, k: int, filler: Any) -> Any:
+        """SciPy pads the coefficients to be as many as the knots."""
+        padded = np.concatenate([c, np.zeros((k + 1, *c.shape[1:])) + filler])
+        return Spline(t, padded, k, self.extrapolate, self.axis)
 
     def derivative(self, nu: int = 1) -> Any:
         t, k, c = self.t, self.k, self.c[: len(self.t) - self.k - 1]
         if not known(nu, "the order of this derivative"):
             return self
-        return self._like(
-            t[1:-1], k * np.diff(c, axis=0) / spread(t[k + 1 : -1] - t[1 : -k - 1], c.ndim - 1), k - 1
-        ).derivative(nu - 1)
+        slopes = k * np.diff(c, axis=0) / spread(t[k + 1 : -1] - t[1 : -k - 1], c.ndim - 1)
+        return self._like(t[1:-1], slopes, k - 1, 0.0).derivative(nu - 1)
 
     def antiderivative(self, nu: int = 1) -> Any:
         t, k, c = self.t, self.k, self.c[: len(self.t) - self.k - 1]
@@ -87,9 +88,8 @@ class Spline:
         if self.extrapolate == "periodic":
             refuse("the integral of a periodic B-spline is not supported", "Use CubicSpline.")
         areas = np.cumsum(c * spread(t[k + 1 :] - t[: -k - 1], c.ndim - 1), 0) / (k + 1)
-        return self._like(
-            np.concatenate([t[:1], t, t[-1:]]), np.insert(areas, 0, 0, 0), k + 1
-        ).antiderivative(nu - 1)
+        knots = np.concatenate([t[:1], t, t[-1:]])
+        return self._like(knots, np.insert(areas, 0, 0, 0), k + 1, areas[-1]).antiderivative(nu - 1)
 
     def integrate(self, a: Any, b: Any, extrapolate: Any = None) -> Any:
         if not (self.extrapolate if extrapolate is None else extrapolate):
@@ -98,7 +98,7 @@ class Spline:
         return np.asarray(area(b, 0, True) - area(a, 0, True))
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(original(interpolate.BSpline, self.t, self.c, self.k, self.extrapolate), name)
+        return getattr(original(b_spline, self.t, self.c, self.k, self.extrapolate, self.axis), name)
 
 
 @implements(interpolate.BSpline)
@@ -156,7 +156,7 @@ class Univariate:
         inside = np.clip(x, spline.t[spline.k], spline.t[-spline.k - 1])
         if ext in (2, "raise") and np.any(inside != x):
             raise ValueError("Found x value not in the domain")
-        y = spline(np.where(inside == x, x, inside) if ext in (3, "const") else x, nu)
+        y = spline(np.where(inside == x, x, inside) if ext in (3, "const") and not nu else x, nu)
         return np.where(inside == x, y, 0) if ext in (1, "zeros") else y
 
     def derivative(self, n: int = 1) -> Any:
@@ -242,6 +242,8 @@ class Table:
         x, kind, rank = self.x, self._kind, y.ndim - 1
         if self._spline is not None:
             return self._spline(at).reshape(at.shape + y.shape[1:])
+        if kind == "linear" and not rank and not isinstance(self.fill_value, str):
+            return np.interp(at, x, y)  # as SciPy does, so a knot keeps its value beside a NaN
         if kind == "linear":
             k = interval(x, at)
             return y[k] + (y[k + 1] - y[k]) / spread(x[k + 1] - x[k], rank) * spread(at - x[k], rank)

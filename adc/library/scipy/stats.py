@@ -12,6 +12,7 @@ from scipy import stats
 from adc.library import draws
 from adc.library.numpy import operands
 from adc.library.scipy.families import CONTINUOUS, DISCRETE
+from adc.library.staging import original, refuse
 from adc.specializer import arrays, calls, exceptions
 from adc.specializer.heap import Instance
 from adc.specializer.machine import Machine
@@ -28,6 +29,8 @@ _OUTSIDE = {
     "sf": (1.0, 0.0),
     "logsf": (0.0, -math.inf),
 }
+# The methods of a frozen distribution that are its family's, with the parameters after the other arguments.
+_UNFROZEN = (*_OUTSIDE, *"pmf logpmf ppf isf interval median mean var std entropy moment support".split())
 
 
 def _floats(values: Any) -> Any:
@@ -164,22 +167,43 @@ def _rvs(m: Machine, distribution: Value, /, *args: Value, **kwargs: Value) -> V
     return calls.call(m, m.outside.take(_sample, None), distribution, parameters, size, state)
 
 
-def frozen(distribution, args, kwds):  # type: ignore[no-untyped-def]  # pasted into generated files
-    return distribution(*args, **kwds)
+def frozen(distribution, args, kwds, generator):  # type: ignore[no-untyped-def]  # pasted into generated files
+    made = distribution(*args, **kwds)
+    if generator is not None:
+        made.random_state = generator
+    return made
+
+
+def own_generator(distribution):  # type: ignore[no-untyped-def]  # pasted into generated files
+    import numpy
+
+    return None if distribution.random_state is numpy.random.mtrand._rand else distribution.random_state
 
 
 class Frozen:
     stands_for, export = stats.distributions.rv_frozen, staticmethod(frozen)
 
-    def __init__(self, dist: Any, args: Any, kwds: Any):
-        self.dist, self.args, self.kwds = dist, args, kwds
+    def __init__(self, dist: Any, args: Any, kwds: Any, generator: Any = None):
+        self.dist, self.args, self.kwds, self._generator = dist, args, kwds, generator
 
     def rvs(self, size: Any = None, random_state: Any = None) -> Any:
-        return self.dist.rvs(*self.args, **self.kwds, size=size, random_state=random_state)
+        state = self._generator if random_state is None else random_state
+        return self.dist.rvs(*self.args, **self.kwds, size=size, random_state=state)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "random_state":
+            refuse("a distribution's generator cannot be set here", "Pass random_state to rvs.")
+        object.__setattr__(self, name, value)
 
     def __getattr__(self, name: str) -> Any:
+        if name not in _UNFROZEN:
+            return getattr(original(frozen, self.dist, self.args, self.kwds, self._generator), name)
         method = getattr(self.dist, name)
         return lambda *args, **kwargs: method(*args, *self.args, **kwargs, **self.kwds)
+
+
+def import_frozen(read: Any, cls: type[Frozen], dist: Value, args: Value, kwds: Value) -> Value:
+    return read.by_value(cls, dist=dist, args=args, kwds=kwds, _generator=read(own_generator))
 
 
 def freezing(distribution: Any, cls: type[Frozen] = Frozen) -> None:
@@ -199,7 +223,7 @@ def _import_distribution(m: Machine, value: Any, read: Any) -> Value:
 def _import_frozen(m: Machine, value: Any, read: Any) -> Value:
     if type(value.dist) not in _FAMILIES:
         return NotImplemented
-    return read.by_value(Frozen, dist=read("dist"), args=read("args"), kwds=read("kwds"))
+    return import_frozen(read, Frozen, read("dist"), read("args"), read("kwds"))
 
 
 for _name in (*CONTINUOUS, *DISCRETE):

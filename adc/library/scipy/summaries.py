@@ -29,7 +29,9 @@ def _centred(a: Any, axis: Any) -> Any:
 
 @implements(stats.zscore)
 def zscore(a: Any, axis: Any = 0, ddof: int = 0) -> Any:
-    return _centred(a, axis) / np.std(a, axis, ddof=ddof, keepdims=True)
+    spread = np.std(a, axis, ddof=ddof, keepdims=True)
+    rounding = np.finfo(spread.dtype).eps * np.abs(np.mean(a, axis, keepdims=True))
+    return _centred(a, axis) / np.where(spread <= rounding, np.nan, spread)
 
 
 def _standard_moment(a: Any, order: int, axis: Any) -> Any:
@@ -114,7 +116,7 @@ def median_abs_deviation(x: Any, axis: Any = 0, *, scale: Any = 1.0) -> Any:
 def trim_mean(a: Any, proportiontocut: Any, axis: int = 0) -> Any:
     ranked = np.moveaxis(np.sort(a, axis), axis, 0)
     cut = int(proportiontocut * len(ranked))
-    return np.mean(ranked[cut : len(ranked) - cut], 0)
+    return np.where(np.any(np.isnan(ranked), 0), np.nan, np.mean(ranked[cut : len(ranked) - cut], 0))[()]
 
 
 class Regression:

@@ -31,7 +31,8 @@ class System:
         if name in ("A", "B", "C", "D") and len(self._parts) == 4:
             return np.atleast_2d(self._parts["ABCD".index(name)])
         if name in ("num", "den") and len(self._parts) == 2:
-            return np.atleast_1d(self._parts[name == "den"]) / np.atleast_1d(self._parts[1])[0]
+            num, den = [np.poly1d(part).c for part in self._parts]  # without leading zeros
+            return (num if name == "num" else den) / den[0]
         if name == "poles":
             return np.roots(self.den) if len(self._parts) == 2 else np.linalg.eigvals(self.A)
         if name in _METHODS:
@@ -113,7 +114,7 @@ def impulse(system: Any, X0: Any = None, T: Any = None, N: Any = None) -> Any:
 
 @implements(signal.freqs)
 def freqs(b: Any, a: Any, worN: Any = 200) -> Any:
-    if worN is None or isinstance(worN, int):
+    if worN is None or isinstance(worN, (int, np.integer)):
         return original(signal.freqs, b, a, worN)
     w = np.atleast_1d(worN)
     return w, np.polyval(np.atleast_1d(b), 1j * w) / np.polyval(np.atleast_1d(a), 1j * w)
@@ -161,7 +162,7 @@ def butter(
     if len(edges) > 1:
         upper = np.convolve(rise, rise) + edges[0] * edges[1] * np.convolve(fall, fall)
         lower = (edges[1] - edges[0]) * np.convolve(rise, fall)
-    if btype in ("high", "highpass", "hp", "h", "bandstop", "stop", "bs", "bands"):
+    if btype.lower() in ("high", "highpass", "hp", "h", "bandstop", "stop", "bs", "bands"):
         upper, lower = lower, upper
     b, a, weight = np.ones(1), np.ones(1), 1.0
     for k in range(N):

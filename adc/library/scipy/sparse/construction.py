@@ -71,7 +71,11 @@ def _construct(
     format: str, is_array: bool, arg1: Any, shape: Any = None, dtype: Any = None, copy: bool = False
 ) -> Any:
     if not isinstance(arg1, tuple):
+        if is_array and not isinstance(arg1, Sparse) and not is_opaque(arg1) and np.ndim(arg1) != 2:
+            refuse("a sparse array needs two dimensions here", "Reshape the values first.")
         a = as_sparse(arg1)
+        if shape is not None and tuple(shape) != a.shape:
+            raise ValueError("inconsistent shapes")
         return _finished(format, is_array, dtype, *a.entries(), a.shape)  # type: ignore[call-arg]
     if np.ndim(arg1[0]) == 0:
         return _finished(format, is_array, dtype, np.zeros(0, int), np.zeros(0, int), np.zeros(0), arg1)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from adc.library.numpy.axes import axis_of
 from adc.library.scipy.callbacks import in_python
 from adc.library.scipy.sparse.dense import Matrix
 from adc.library.scipy.sparse.patterns import distinct, matches, places, summed
@@ -105,7 +106,7 @@ class Sparse:
         rows, columns, values = self.entries()
         if axis is None:
             return np.sum(values)
-        if known(axis, "this axis") in (0, -2):
+        if axis_of(axis, 2) == 0:
             return self.dense(summed(columns, values * 1, self.shape[1]))
         sums = summed(rows, values * 1, self.shape[0])
         return sums if self.is_array else Matrix(sums[:, None])
@@ -117,7 +118,14 @@ class Sparse:
         rows, columns, values = self.merged()
         return rows[values != 0], columns[values != 0]
 
+    def __bool__(self) -> bool:
+        if self.shape != (1, 1):
+            raise ValueError("The truth value of an array with more than one element is ambiguous.")
+        return bool(self.sum())
+
     def power(self, n: Any) -> Any:
+        if n == 0:
+            raise NotImplementedError("zero power is not supported as it would densify the matrix.")
         return self._mapped(lambda values: values**n)
 
     def _stored(self, name: str, *formats: str) -> Any:
@@ -262,15 +270,8 @@ class Sparse:
             )
         if not is_grid and i.ndim == j.ndim and self.format in ("csr", "csc"):
             return self.dense(self.read(*np.broadcast_arrays(i, j)))
-        if (
-            not is_grid
-            and i.ndim
-            and j.ndim
-            or i.ndim == 2
-            and i.shape[1] != 1
-            or j.ndim == 2
-            and len(j) != 1
-        ):
+        are_paired = not is_grid and i.ndim and j.ndim
+        if are_paired or i.ndim == 2 and i.shape[1] != 1 or j.ndim == 2 and len(j) != 1:
             raise IndexError(
                 "compiled code cannot take this subscript of a sparse matrix: call .tocsr() first"
             )
@@ -352,7 +353,7 @@ _DERIVED: dict[str, Any] = {
     "dtype": lambda a: a.entries()[2].dtype,
     "real": lambda a: a._with(a.entries()[2].real),
     "imag": lambda a: a._with(a.entries()[2].imag),
-    "nnz": lambda a: len(a.nonzero()[0]),
+    "nnz": lambda a: int(np.count_nonzero(a.entries()[2])) if a._is_own else len(a.entries()[2]),
     "row": lambda a: a._stored("row", "coo")[0].copy(),
     "col": lambda a: a._stored("col", "coo")[1].copy(),
     "indices": lambda a: a._stored("indices", "csr", "csc")[int(a.format == "csr")].copy(),
