@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from adc.ir.nodes import Atom
-from adc.specializer import host, iteration, knowledge, operators
+from adc.ir.types import OBJECT, Type
+from adc.specializer import arrays, host, iteration, knowledge, operators, quote, reach
 from adc.specializer.machine import Machine
-from adc.specializer.registry import intrinsic, raw_intrinsic
+from adc.specializer.registry import implements, intrinsic, raw_intrinsic
 from adc.specializer.values import Marker, Opaque, Range, Scalar, Value, scalar
 
+F = TypeVar("F", bound=Callable[..., Any])
 MISSING: Any = Marker("<missing>")  # a default that differs from every argument, None included
 
 
@@ -33,8 +36,33 @@ def refuse(m: Machine, problem: str, remedy: str) -> Value:
 
 @intrinsic
 def original(m: Machine, function: Value, /, *args: Value, **kwargs: Value) -> Value:
-    """Run the function that a replacement stands for, in a case that it lacks. No derivative passes."""
+    """Have Python run a function, such as the one that a replacement stands for. No derivative passes."""
     return host.call(m, function, args, kwargs)
+
+
+def in_python(*results: tuple[str, int] | None) -> Callable[[F], F]:
+    """Compiled code calls this pure function instead of compiling it. No derivative passes through it.
+
+    It returns a tuple, with an array for each (dtype, rank) given here and any object for each None.
+    """
+    types = [Type(*result) if result else OBJECT for result in results]
+
+    def register(function: F) -> F:
+        def call(m: Machine, *args: Value) -> Value:
+            quoter = quote.Quoter(m)
+            code = quote.call(function, *quoter.all(args))
+            reach.insist_on_current(m, quoter.roots)
+            made = host.emit(m, quoter.atoms, code, types, impure=False)
+            return tuple(Opaque(atom) if atom.type == OBJECT else arrays.new(m, atom, False) for atom in made)
+
+        implements(function)(intrinsic(call))
+        return function
+
+    return register
+
+
+def first(value, *others):  # type: ignore[no-untyped-def]  # pasted into generated files
+    return value
 
 
 @intrinsic

@@ -62,7 +62,7 @@ def _compiling() -> Iterator[None]:
 
 
 def compile_call(call: Call, history: list[dict[str, Any]], standalone: bool = False) -> Program:
-    import adc.library  # noqa: F401  (not at import: only compiling needs it)
+    import adc.library.loading  # noqa: F401  (not at import: only compiling needs it)
 
     try:
         with _compiling():

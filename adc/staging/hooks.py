@@ -5,34 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from adc.ir.types import OBJECT, Type
-from adc.specializer import arrays, calls, host, quote, reach
+from adc.library.staging import in_python as in_python
+from adc.specializer import calls
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, imports, intrinsic, is_foreign_class, is_library
 from adc.specializer.values import Opaque, Value
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-
-def in_python(*results: tuple[str, int] | None) -> Callable[[F], F]:
-    """Compiled code calls this pure function instead of compiling it. No derivative passes through it.
-
-    It returns a tuple, with an array for each (dtype, rank) given here and any object for each None.
-    """
-    types = [Type(*result) if result else OBJECT for result in results]
-
-    def register(function: F) -> F:
-        def call(m: Machine, *args: Value) -> Value:
-            quoter = quote.Quoter(m)
-            code = quote.call(function, *quoter.all(args))
-            reach.insist_on_current(m, quoter.roots)
-            made = host.emit(m, quoter.atoms, code, types, impure=False)
-            return tuple(Opaque(atom) if atom.type == OBJECT else arrays.new(m, atom, False) for atom in made)
-
-        implements(function)(intrinsic(call))
-        return function
-
-    return register
 
 
 def opaque(cls: F) -> F:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from adc.library import loading
 from adc.specializer import registry
 
 PAGE = Path(__file__).parents[2] / "docs" / "functions.md"
@@ -38,7 +39,7 @@ def _compiles(replacement):
 
 def registered(module_name):
     module = importlib.import_module(module_name)
-    importlib.import_module("adc.library")
+    loading.load_rest_of_numpy()
     registry.load_deferred()
     names = sorted(name for name in getattr(module, "__all__", dir(module)) if not name.startswith("_"))
     return {

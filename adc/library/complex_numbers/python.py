@@ -11,19 +11,18 @@ from adc.ir.types import FLOAT
 from adc.library.complex_numbers import formulas
 from adc.library.complex_numbers.formulas import Pair
 from adc.library.complex_numbers.values import Complex, Parts, pack, unpack
+from adc.library.staging import original
 from adc.primitives.arithmetic import ABS, EQ, NE
-from adc.specializer import calls, exceptions, host, numbers
+from adc.specializer import calls, exceptions, numbers
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic, member
 from adc.specializer.values import Value, atom_of, is_number, scalar
-
-_parsed = intrinsic(lambda m, text: host.call(m, complex, (text,), {}))
 
 
 @implements(complex)
 def complex_(real: Any = 0.0, imag: Any = 0.0) -> Any:
     if isinstance(real, str):
-        return _parsed(real)
+        return original(complex, real)
     if isinstance(imag, Parts):
         return complex(real) + 1j * complex(imag)
     if isinstance(real, Parts):

@@ -1,11 +1,8 @@
-"""NumPy."""
+"""NumPy. These parts are basic, or give arrays their methods; `loading` lists the others."""
 
 from adc.library.numpy import (  # noqa: F401
     attributes,
     axes,
-    calculus,
-    contractions,
-    correlations,
     creation,
     cumulative,
     derived_ufuncs,
@@ -14,19 +11,13 @@ from adc.library.numpy import (  # noqa: F401
     elementwise,
     error_states,
     grids,
-    histograms,
     indexing,
     joining,
     labels,
-    linalg,
-    linalg_norms,
-    linalg_spectral,
     mapping,
     operands,
-    padding,
-    poly1d,
+    poly1d_objects,
     products,
-    quantiles,
     reductions,
     repeating,
     selecting,

@@ -6,18 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from adc.library.numpy.axes import axes_of
+from adc.library.numpy.axes import along, axes_of, axis_of, with_extent
 from adc.library.staging import MISSING, known
 from adc.specializer.registry import implements
 
 
-def _part(a: Any, axis: int, start: int | None, stop: int | None) -> Any:
-    return a[(slice(None),) * axis + (slice(start, stop),)]
-
-
 def _edge(values: Any, a: Any, axis: int) -> Any:
     values = np.asarray(values)
-    return values if values.ndim else np.full(a.shape[:axis] + (1,) + a.shape[axis + 1 :], values)
+    return values if values.ndim else np.full(with_extent(a.shape, axis, 1), values)
 
 
 @implements(np.diff)
@@ -30,12 +26,12 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = MISSING, append: Any
     a = np.asarray(a)
     if a.ndim == 0:
         raise ValueError("diff requires input that is at least one dimensional")
-    (axis,) = axes_of(axis, a.ndim)
+    axis = axis_of(axis, a.ndim)
     if prepend is not MISSING:
         a = np.concatenate([_edge(prepend, a, axis), a], axis)
     if append is not MISSING:
         a = np.concatenate([a, _edge(append, a, axis)], axis)
-    later, earlier = _part(a, axis, 1, None), _part(a, axis, None, -1)
+    later, earlier = a[along(axis, slice(1, None))], a[along(axis, slice(-1))]
     return diff(later != earlier if a.dtype.kind == "b" else later - earlier, n - 1, axis)
 
 
@@ -98,11 +94,11 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> An
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
     y = np.asarray(y)
     if x is not None and np.ndim(x) == 1:
-        dx = np.diff(x)[(slice(None),) + (None,) * (y.ndim - 1 - axes_of(axis, y.ndim)[0])]
+        dx = np.diff(x)[(slice(None),) + (None,) * (y.ndim - 1 - axis_of(axis, y.ndim))]
     elif x is not None:
         dx = np.diff(x, axis=axis)
-    (along,) = axes_of(axis, y.ndim)
-    return np.sum(dx * (_part(y, along, 1, None) + _part(y, along, None, -1)) / 2.0, axis)
+    k = axis_of(axis, y.ndim)
+    return np.sum(dx * (y[along(k, slice(1, None))] + y[along(k, slice(-1))]) / 2.0, axis)
 
 
 def _one_period_and_more(xp: Any, fp: Any, period: Any) -> tuple[Any, Any]:
@@ -145,6 +141,6 @@ def unwrap(p: Any, discont: Any = None, axis: int = -1, *, period: Any = 2 * np.
     turns = np.sign(steps) * np.ceil(np.abs(steps) / period - 0.5)
     if discont is not None:
         turns = np.where(np.abs(steps) < discont, 0, turns)
-    later = _part(p, axes_of(axis, p.ndim)[0], 1, None)
+    later = p[along(axis_of(axis, p.ndim), slice(1, None))]
     later[...] = later - period * np.cumsum(turns, axis)
     return p

@@ -11,7 +11,7 @@ from adc.ir.nodes import Atom
 from adc.library.numpy import operands
 from adc.library.numpy.contractions import Factor, common_dtype, contract
 from adc.library.staging import is_known, known
-from adc.primitives.arithmetic import CAST, EQ, NE, STOP_GRADIENT
+from adc.primitives.arithmetic import CAST, EQ, NE
 from adc.primitives.arrays import BROADCAST, RESHAPE, SHAPED
 from adc.primitives.cholesky import CHOLESKY
 from adc.primitives.determinants import anywhere, determinant, log_determinant, sign_of_determinant
@@ -113,12 +113,6 @@ def cholesky(m: Machine, a: Value, /, *, upper: Value = False) -> Value:
 @intrinsic
 def as_square(m: Machine, a: Value) -> Value:
     return arrays.new(m, square(m, operands.data(m, a)))
-
-
-@intrinsic
-def constant(m: Machine, a: Value) -> Value:
-    """A copy through which no derivative passes."""
-    return arrays.new(m, STOP_GRADIENT(operands.data(m, a)))
 
 
 def _unrolled_power(a: Any, n: int) -> Any:

@@ -9,7 +9,8 @@ from numpy.linalg import LinAlgError
 
 from adc.ir.nodes import Atom
 from adc.library.numpy import operands
-from adc.library.numpy.linalg import RESULTS, constant, floats, matrices, square, unchecked_inverse
+from adc.library.numpy.linalg import RESULTS, floats, matrices, square, unchecked_inverse
+from adc.library.numpy.operands import constant
 from adc.library.staging import MISSING, is_known, known, refuse
 from adc.primitives.arithmetic import SELECT
 from adc.primitives.arrays import SHAPED

@@ -10,7 +10,7 @@ import numpy as np
 from adc.ir import control
 from adc.ir.nodes import FALSE, ONE, ZERO, Atom, Const, const
 from adc.ir.types import Type
-from adc.primitives.arithmetic import CAST, MAXIMUM, NE, broadcast_shape, was_stretched
+from adc.primitives.arithmetic import CAST, MAXIMUM, NE, STOP_GRADIENT, broadcast_shape, was_stretched
 from adc.primitives.arrays import FULL, IOTA, LONGEST, RESHAPE, SHAPED, STACK, UPDATE, row_window
 from adc.primitives.lists import LIST_TO_ARRAY
 from adc.specializer import (
@@ -30,6 +30,7 @@ from adc.specializer.heap import GrowableList
 from adc.specializer.inputs import is_numeric
 from adc.specializer.knowledge import known
 from adc.specializer.machine import Machine
+from adc.specializer.registry import intrinsic
 from adc.specializer.values import (
     Array,
     Choice,
@@ -221,3 +222,15 @@ def axes_of(m: Machine, axes: Value, rank: int) -> tuple[int, ...]:
     numbers = tuple(axis_of(m, scalar(axis), rank) for axis in extents(m, axes))
     exceptions.check(m, len(set(numbers)) < len(numbers), ValueError, "repeated axis")
     return numbers
+
+
+@intrinsic
+def constant(m: Machine, a: Value) -> Value:
+    """A copy through which no derivative passes."""
+    return arrays.new(m, STOP_GRADIENT(data(m, a)))
+
+
+@intrinsic
+def may_be_differentiated(m: Machine, p: Value) -> bool:
+    atom = data(m, p)
+    return m.operators_open > 0 and atom.type.is_float and not isinstance(atom, Const)

@@ -6,15 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from adc.ir.nodes import Const
 from adc.library.complex_numbers.dispatch import for_complex
-from adc.library.numpy import operands
-from adc.library.numpy.linalg import constant
 from adc.library.numpy.linalg_spectral import precision
+from adc.library.numpy.operands import constant, may_be_differentiated
 from adc.library.staging import known, refuse
-from adc.specializer.machine import Machine
-from adc.specializer.registry import implements, intrinsic
-from adc.specializer.values import Value
+from adc.specializer.registry import implements
 
 
 def _also_of_objects(function: Any) -> Any:
@@ -90,12 +86,6 @@ def polyadd(a1: Any, a2: Any) -> Any:
 @_also_of_objects(np.polysub)
 def polysub(a1: Any, a2: Any) -> Any:
     return np.subtract(*_aligned(a1, a2))
-
-
-@intrinsic
-def may_be_differentiated(m: Machine, p: Value) -> bool:
-    data = operands.data(m, p)
-    return m.operators_open > 0 and data.type.is_float and not isinstance(data, Const)
 
 
 def _trimmed(p: Any) -> Any:

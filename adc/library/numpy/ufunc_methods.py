@@ -10,14 +10,10 @@ import numpy as np
 from adc.library.numpy import cumulative, indexing, operands
 from adc.library.numpy.axes import axes_of, axis_of
 from adc.library.numpy.ufuncs import into
-from adc.primitives.arithmetic import STOP_GRADIENT
 from adc.primitives.arrays import SCATTER_ADD
-from adc.specializer import arrays
 from adc.specializer.machine import Machine
 from adc.specializer.registry import intrinsic, member
 from adc.specializer.values import Array, Value
-
-_held_constant = intrinsic(lambda m, a: arrays.new(m, STOP_GRADIENT(operands.data(m, a))))
 
 
 def _require_binary(ufunc: Any) -> None:
@@ -27,7 +23,7 @@ def _require_binary(ufunc: Any) -> None:
 
 def _log_sum(a: Any, axis: Any, keepdims: bool, where: Any, exp: Any, log: Any) -> Any:
     a = np.where(where, a * 1.0, -math.inf)
-    peak = _held_constant(np.max(a, axis, keepdims=True, initial=-math.inf))
+    peak = operands.constant(np.max(a, axis, keepdims=True, initial=-math.inf))
     peak = np.where(np.isfinite(peak), peak, 0)
     total = np.sum(exp(a - peak), axis, keepdims=keepdims)
     return log(total) + peak.reshape(total.shape)

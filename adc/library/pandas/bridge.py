@@ -17,8 +17,7 @@ import pandas as pd
 from adc.ir.code import Code
 from adc.ir.nodes import Atom
 from adc.ir.types import INT, OBJECT, Type
-from adc.library.numpy.linalg import constant
-from adc.library.numpy.operands import data
+from adc.library.numpy.operands import constant, data
 from adc.library.pandas import helpers
 from adc.primitives.arrays import SHAPED
 from adc.specializer import arrays, host, quote, trees

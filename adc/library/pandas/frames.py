@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import functools
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,6 @@ from adc.library.pandas.others import Other, has_attribute
 from adc.library.pandas.series import Series
 from adc.library.pandas.tables import Table, as_column, is_int, item_of
 from adc.library.staging import is_known
-from adc.specializer.registry import intrinsic
 
 
 class _Row:
@@ -178,22 +176,12 @@ class Frame(Table):
             yield (k if self._index is None else labels[k]), _Row(self, k)
 
     def itertuples(self, index: bool = True) -> Any:
-        names = ("Index",) * index + self._header.names
-        record = named_tuple(names)
+        names = [str(name) for name in ("Index",) * index + self._header.names]
+        record = collections.namedtuple("Pandas", names, rename=True)  # type: ignore[misc]
         for label, row in self.iterrows():
             yield record(
                 *(label,) * index, *[each.item() if isinstance(each, np.generic) else each for each in row]
             )
-
-
-@intrinsic
-def named_tuple(m: Any, names: tuple[str, ...]) -> type:
-    return _record_class(names)
-
-
-@functools.cache
-def _record_class(names: tuple[str, ...]) -> type:
-    return collections.namedtuple("Pandas", map(str, names), rename=True)  # type: ignore[misc]
 
 
 class _Columns(Other):

@@ -14,7 +14,7 @@ from adc.library.pandas.bridge import (
     in_pandas,
     is_numeric,
 )
-from adc.library.scipy.callbacks import first
+from adc.library.staging import first
 from adc.specializer.registry import intrinsic
 
 

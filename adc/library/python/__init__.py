@@ -11,6 +11,7 @@ from adc.library.python import (  # noqa: F401
     enums,
     functools,
     generators,
+    heaps,
     integers,
     iterators,
     itertools,

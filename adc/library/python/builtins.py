@@ -11,7 +11,7 @@ import numpy as np
 
 from adc.ir.nodes import Const
 from adc.ir.types import FLOAT
-from adc.library.staging import MISSING
+from adc.library.staging import MISSING, original
 from adc.primitives.arithmetic import MAXIMUM, MINIMUM, SELECT, STOP_GRADIENT
 from adc.primitives.functions import RINT
 from adc.specializer import calls, exceptions, host, knowledge, numbers, objects, operators, paths
@@ -108,11 +108,7 @@ def divmod_(a: Any, b: Any) -> Any:
 
 @implements(pow)
 def pow_(base: Any, exp: Any, mod: Any = None) -> Any:
-    return base**exp if mod is None else int(_modular_power(base, exp, mod))
-
-
-# Its products need 128 bits, so Python computes it.
-_modular_power = intrinsic(lambda m, *operands: host.call(m, pow, operands, {}))
+    return base**exp if mod is None else int(original(pow, base, exp, mod))  # its products need 128 bits
 
 
 @implements(range)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import integrate, interpolate, sparse
 
-from adc.library.numpy.linalg import constant
+from adc.library.numpy.operands import constant
 from adc.library.scipy.callbacks import Result, found, jacobian, moving, orders, with_arguments
 from adc.library.scipy.probes import gaps
 from adc.library.scipy.sparse.linalg import Factors

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
-from adc.ir.types import OBJECT, Type
+from adc.ir.types import Type
 from adc.library.numpy import operands
-from adc.library.numpy.linalg import constant
+from adc.library.numpy.operands import constant
 from adc.primitives.arithmetic import CAST, STOP_GRADIENT
-from adc.specializer import arrays, calls, derivatives, host, quote, rules
+from adc.specializer import arrays, calls, derivatives, host, rules
 from adc.specializer.machine import Machine
 from adc.specializer.registry import intrinsic
 from adc.specializer.values import Opaque, Value, scalar
-
-INDICES, VECTOR = Type("int64", 1), Type("float64", 1)
 
 
 @intrinsic
@@ -63,30 +60,9 @@ def with_arguments(function: Any, args: Any) -> Any:
     return lambda *x: _call_again(function, *x, *(args if isinstance(args, tuple) else (args,)))
 
 
-def in_python(helper: Any) -> Any:
-    """A helper that is run as it is, at run time. Generated files get its source."""
-    return intrinsic(lambda m, *args, **kwargs: host.call(m, helper, args, kwargs))
-
-
-def giving(*types: Type) -> Any:
-    """Like `in_python`, for a helper that has no effects, and returns a tuple of these types."""
-
-    def run(helper: Any, m: Machine, *args: Value) -> Value:
-        quoter = quote.Quoter(m)
-        code = quote.call(helper, *quoter.all(args))
-        made = host.emit(m, quoter.atoms, code, types, impure=False)
-        return tuple(Opaque(x) if x.type == OBJECT else arrays.result(m, x) for x in made)
-
-    return lambda helper: intrinsic(partial(run, helper))
-
-
 def moving(value: Any, like: Any) -> Any:
     """One's value, with the other's derivatives."""
     return value + (like - constant(like))
-
-
-def first(value, *others):  # type: ignore[no-untyped-def]  # pasted into generated files
-    return value
 
 
 def updated_result(answer, parts):  # type: ignore[no-untyped-def]  # pasted into generated files

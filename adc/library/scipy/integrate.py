@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import integrate, special
 
-from adc.library.numpy.linalg import constant
+from adc.library.numpy.operands import constant
 from adc.library.scipy.callbacks import found, moving, orders, with_arguments
 from adc.library.scipy.trajectories import Trajectory
 from adc.library.staging import original

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy import interpolate, linalg
 
-from adc.library.scipy.callbacks import in_python
 from adc.library.staging import known, original
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, imports
@@ -37,9 +36,6 @@ def piecewise(c, x, extrapolate, axis):  # type: ignore[no-untyped-def]  # paste
     import scipy.interpolate
 
     return scipy.interpolate.PPoly.construct_fast(c, x, extrapolate, axis)
-
-
-_in_scipy = in_python(piecewise)
 
 
 class Piecewise:
@@ -83,7 +79,7 @@ class Piecewise:
         ).antiderivative(nu - 1)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(_in_scipy(self.c, self.x, self.extrapolate, self.axis), name)
+        return getattr(original(piecewise, self.c, self.x, self.extrapolate, self.axis), name)
 
     def integrate(self, a: Any, b: Any) -> Any:
         area = self.antiderivative()

@@ -10,8 +10,8 @@ from scipy import linalg
 from adc.ir.nodes import const
 from adc.library.numpy import linalg_spectral as spectral
 from adc.library.numpy import operands
-from adc.library.numpy.linalg import check_diagonal, constant, floats, solution, square, system
-from adc.library.scipy import linalg_equations, linalg_matrices  # noqa: F401
+from adc.library.numpy.linalg import check_diagonal, floats, solution, square, system
+from adc.library.numpy.operands import constant
 from adc.library.staging import known, refuse
 from adc.primitives.arithmetic import NE
 from adc.primitives.arrays import BROADCAST, SHAPED
@@ -24,10 +24,7 @@ from adc.specializer.values import Value
 
 
 def _checked(a: Any, check_finite: bool) -> Any:
-    a = np.asarray(a)
-    if check_finite and not np.all(np.isfinite(a)):
-        raise ValueError("array must not contain infs or NaNs")
-    return a
+    return np.asarray_chkfinite(a) if check_finite else np.asarray(a)
 
 
 def _matrix(a: Any, check_finite: bool) -> Any:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from adc.library.numpy.linalg import as_square, constant
+from adc.library.numpy.linalg import as_square
+from adc.library.numpy.operands import constant
 from adc.specializer.registry import implements
 
 # The Padé approximant of exp of degree 13, which is exact in double precision up to this norm (Higham, 2005).

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
+from adc.library.numpy.linalg_spectral import symmetric
 from adc.library.scipy.callbacks import found, moving, orders
 from adc.library.scipy.sparse.linalg import Factors, eigenpairs
 from adc.library.staging import original
@@ -57,7 +58,7 @@ def fractional_matrix_power(A: Any, t: Any) -> Any:
 
 @implements(linalg.pinvh)
 def pinvh(a: Any) -> Any:
-    return linalg.pinv(np.tril(a) + np.tril(a, -1).T)
+    return linalg.pinv(symmetric(a))
 
 
 @implements(linalg.companion)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
-from adc.library.numpy.linalg import constant
+from adc.library.numpy.operands import constant
 from adc.library.scipy.callbacks import Result, found, gradient, jacobian, moving, orders, with_arguments
 from adc.library.scipy.optimize import exact_root, first_of
 from adc.library.staging import is_opaque, known, original

@@ -9,15 +9,14 @@ import numpy as np
 from scipy import integrate
 
 from adc.library.complex_numbers.dispatch import for_complex
-from adc.library.scipy.callbacks import Result, first, found, in_python, moving, orders, with_arguments
+from adc.library.scipy.callbacks import Result, found, moving, orders, with_arguments
 from adc.library.scipy.trajectories import Trajectory
-from adc.library.staging import original
+from adc.library.staging import first, original
 from adc.specializer.registry import implements
 
 _ODEINT_TOLERANCE = 1.49012e-8
 
 
-@in_python
 def _real_rows(states, size, is_complex):  # type: ignore[no-untyped-def]  # pasted into generated files
     import numpy
 
@@ -39,7 +38,7 @@ class _Space:
         return y[..., : self.size] + 1j * y[..., self.size :] if self.is_complex else y
 
     def found(self, states: Any) -> Any:
-        return found(_real_rows(states, self.size, self.is_complex), 2)
+        return found(original(_real_rows, states, self.size, self.is_complex), 2)
 
 
 class _Dense:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
-from adc.library.numpy.linalg import constant
+from adc.library.numpy.operands import constant
 from adc.library.scipy.callbacks import Result, found, jacobian, moving, orders, slope, with_arguments
 from adc.library.staging import original
 from adc.specializer.registry import implements

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial import transform
 
-from adc.library.scipy.callbacks import found, in_python, moving, orders
+from adc.library.scipy.callbacks import found, moving, orders
+from adc.library.staging import original
 from adc.specializer.registry import implements, imports, member
 
 
@@ -20,9 +21,6 @@ def rotation(quaternions):  # type: ignore[no-untyped-def]  # pasted into genera
 
 def quaternions_of(rotations):  # type: ignore[no-untyped-def]  # pasted into generated files
     return rotations.as_quat()
-
-
-_in_scipy = in_python(rotation)
 
 
 def _product(p: Any, q: Any) -> Any:
@@ -61,7 +59,7 @@ class Rotation:
         return q[..., :3] * ratio * (360 / math.pi if degrees else 2)
 
     def as_euler(self, seq: str, degrees: bool = False) -> Any:
-        angles = found(_in_scipy(self._q).as_euler(seq), self._q.ndim)
+        angles = found(original(rotation, self._q).as_euler(seq), self._q.ndim)
         if orders():
             matrix, order = self.as_matrix(), seq if seq.isupper() else seq[::-1].upper()
             i, j = "XYZ".index(order[0]), "XYZ".index(order[1])
@@ -111,7 +109,7 @@ class Rotation:
         return iter([self[k] for k in range(len(self))])
 
     def __getattr__(self, name: str) -> Any:
-        return self._q.ndim == 1 if name == "single" else getattr(_in_scipy(self._q), name)
+        return self._q.ndim == 1 if name == "single" else getattr(original(rotation, self._q), name)
 
 
 @imports(transform.Rotation)

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import spatial
 from scipy.spatial import distance
 
-from adc.library.scipy.callbacks import first, found, in_python, moving
-from adc.library.staging import known, original
+from adc.library.scipy.callbacks import found, moving
+from adc.library.staging import first, known, original
 from adc.specializer.registry import implements, imports
 from adc.specializer.values import Opaque
 
@@ -91,7 +91,6 @@ def squareform(X: Any, *, checks: bool = True) -> Any:
     return square + square.T
 
 
-@in_python
 def _pairs(tree, *args, **options):  # type: ignore[no-untyped-def]  # pasted into generated files
     import numpy
 
@@ -119,7 +118,7 @@ class Tree:
         return lengths, nearest
 
     def query_pairs(self, r: Any, *args: Any, output_type: str = "set", **options: Any) -> Any:
-        pairs = found(_pairs(self._tree, r, *args, output_type=output_type, **options), 2, "int64")
+        pairs = found(original(_pairs, self._tree, r, *args, output_type=output_type, **options), 2, "int64")
         return pairs if output_type == "ndarray" else {(int(i), int(j)) for i, j in pairs}
 
     def query_ball_point(self, x: Any, r: Any, *args: Any, **options: Any) -> Any:

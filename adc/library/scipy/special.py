@@ -13,11 +13,12 @@ from adc.ir.nodes import Atom
 from adc.library.numpy import operands
 from adc.library.numpy.derived_ufuncs import logistic
 from adc.library.numpy.ufuncs import define
+from adc.library.staging import original
 from adc.primitives.arithmetic import ABS, CAST, EQ, LOG, NE, SCALE, SELECT, STOP_GRADIENT
 from adc.primitives.functions import ERF, ERFC, EXP, EXPM1, GAMMA, LGAMMA, LOG1P, POLYGAMMA, TRUNC
 from adc.primitives.linalg import differentiated_by
 from adc.primitives.special import JV, KV, SPECIAL, YV, ZETA, times_log
-from adc.specializer import arrays, host
+from adc.specializer import arrays
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic
 from adc.specializer.values import Value
@@ -163,7 +164,7 @@ def _hurwitz(m: Machine, s: Value, q: Value) -> Value:
 @implements(special.zeta)
 def zeta(x: Any, q: Any = None) -> Any:
     if q is None:
-        return _as_it_is(special.zeta, x)
+        return original(special.zeta, x)
     dtype = (np.add(x, q) * 1.0).dtype
     return _hurwitz(np.asarray(x, dtype), np.asarray(q, dtype))
 
@@ -185,14 +186,10 @@ def multigammaln(a: Any, d: int) -> Any:
     return np.float64(d * (d - 1) / 4 * math.log(math.pi)) + terms
 
 
-# For calls that have no derivative.
-_as_it_is = intrinsic(lambda m, function, *args, **options: host.call(m, function, args, options))
-
-
 @implements(special.comb)
 def comb(N: Any, k: Any, *, exact: bool = False, repetition: bool = False) -> Any:
     if exact:
-        return _as_it_is(special.comb, N, k, exact=True, repetition=repetition)
+        return original(special.comb, N, k, exact=True, repetition=repetition)
     n, k = np.asarray(N), np.asarray(k)
     if repetition:
         return np.where((k == 0) & (n >= 0), 1, comb(n + k - 1, k))[()]
@@ -202,6 +199,6 @@ def comb(N: Any, k: Any, *, exact: bool = False, repetition: bool = False) -> An
 @implements(special.factorial)
 def factorial(n: Any, exact: bool = False) -> Any:
     if exact:
-        return _as_it_is(special.factorial, n, True)
+        return original(special.factorial, n, True)
     n = np.asarray(n)
     return np.where(n < 0, 0.0, special.gamma(n + 1)).astype(float)[()]

@@ -1,4 +1,4 @@
-"""More of `scipy.special`: elliptic integrals, line shapes, orthogonal polynomials and their like."""
+"""`scipy.special`: hypergeometric functions, elliptic integrals, line shapes and relatives of Bessel's."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from adc.ir.nodes import PRIMITIVES, Atom, Primitive
 from adc.library.complex_numbers.dispatch import for_complex
 from adc.library.numpy.operands import data
 from adc.library.numpy.ufuncs import define
-from adc.library.staging import known, original
+from adc.library.staging import known
 from adc.primitives.arithmetic import ABS, CAST, EQ, SELECT, elementwise
 from adc.primitives.arrays import holes
 from adc.primitives.functions import COS, EXP, SIN, SQRT
@@ -177,37 +177,6 @@ _register_spherical(special.spherical_jn, special.jv)
 _register_spherical(special.spherical_yn, special.yv)
 
 
-def _register_orthogonal(function: Any, recurrence: Any) -> None:
-    """P[k + 1] = a * P[k] - b * P[k - 1], for (a, b) = recurrence(k, *parameters, x)."""
-
-    @implements(function)
-    def evaluate(n: Any, *args: Any) -> Any:
-        n, args = np.asarray(n), tuple([np.asarray(arg) for arg in args])
-        if n.dtype.kind == "f":
-            return original(function, n, *args)
-        if np.any(n < 0):
-            raise ArithmeticError("compiled code has orthogonal polynomials only of degrees from zero up")
-        current = np.ones(np.broadcast_shapes(n.shape, *[arg.shape for arg in args]))
-        previous = 0 * current
-        for k in range(np.max(n)):
-            a, b = recurrence(k, *args)
-            current, previous = np.where(k < n, a * current - b * previous, current), current
-        return current[()]
-
-
-for _name, _recurrence in {
-    "legendre": lambda k, x: ((2 * k + 1) / (k + 1) * x, k / (k + 1)),
-    "chebyt": lambda k, x: ((2 if k else 1) * x, 1),
-    "chebyu": lambda k, x: (2 * x, 1),
-    "hermite": lambda k, x: (2 * x, 2 * k),
-    "hermitenorm": lambda k, x: (x, k),
-    "laguerre": lambda k, x: ((2 * k + 1 - x) / (k + 1), k / (k + 1)),
-    "genlaguerre": lambda k, a, x: ((2 * k + 1 + a - x) / (k + 1), (k + a) / (k + 1)),
-    "gegenbauer": lambda k, a, x: (2 * (k + a) * x / (k + 1), (k + 2 * a - 1) / (k + 1)),
-}.items():
-    _register_orthogonal(getattr(special, f"eval_{_name}"), _recurrence)
-
-
 def _register_slope(function: Any, bessel: Any, below: float, above: float) -> None:
     @implements(function)
     def slope(v: Any, z: Any, n: int = 1) -> Any:
@@ -230,54 +199,3 @@ def hankel1(v: Any, z: Any) -> Any:
 @implements(special.hankel2)
 def hankel2(v: Any, z: Any) -> Any:
     return np.conj(hankel1(v, z))
-
-
-@implements(special.lpmv)
-def lpmv(m: Any, v: Any, x: Any) -> Any:
-    if np.any(np.mod(v, 1) != 0) or np.any(np.less(v, 0)):
-        raise ArithmeticError("compiled code has lpmv only of whole degrees from zero up")
-    x = np.asarray(x)
-    return _associated(np.asarray(m, int), np.asarray(v, int), x, np.sqrt((1 - x) * (1 + x)))
-
-
-def _associated(m: Any, n: Any, cosine: Any, sine: Any) -> Any:
-    k = np.abs(m)
-    rest = special.eval_gegenbauer(np.maximum(n - k, 0), k + 0.5, cosine) * sine**k
-    scale = np.where(m < 0, special.gamma(n - k + 1.0) / special.gamma(n + k + 1.0), (-1.0) ** k)
-    return np.where(k <= n, scale * 2.0**k * special.gamma(k + 0.5) / ROOT_PI * rest, 0)[()]
-
-
-if hasattr(special, "sph_harm_y"):
-
-    @implements(special.sph_harm_y)
-    def sph_harm_y(n: Any, m: Any, theta: Any, phi: Any) -> Any:
-        n, m = np.asarray(n), np.asarray(m)
-        ratio = special.gamma(np.abs(n - m) + 1.0) / special.gamma(np.abs(n + m) + 1.0)
-        shape = _associated(m, n, np.cos(theta), np.abs(np.sin(theta)))
-        return np.sqrt((2 * n + 1) / (4 * math.pi) * ratio) * shape * np.exp(1j * m * np.asarray(phi))
-
-
-def _register_object(function: Any, evaluate: Any) -> None:
-    @implements(function)
-    class Orthogonal:
-        def __init__(self, n: int, *parameters: Any):
-            self._arguments = int(n), *parameters
-
-        def __call__(self, x: Any) -> Any:
-            return evaluate(*self._arguments, x)
-
-        def __getattr__(self, name: str) -> Any:
-            return getattr(original(function, *self._arguments), name)
-
-
-for _name in (
-    "legendre",
-    "chebyt",
-    "chebyu",
-    "hermite",
-    "hermitenorm",
-    "laguerre",
-    "genlaguerre",
-    "gegenbauer",
-):
-    _register_object(getattr(special, _name), getattr(special, f"eval_{_name}"))

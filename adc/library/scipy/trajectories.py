@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from adc.library.numpy.linalg import constant
+from adc.library.numpy.operands import constant
 from adc.library.scipy.callbacks import jacobian, moving, orders, slope
 from adc.library.scipy.probes import gaps, nudged
 from adc.specializer import rules

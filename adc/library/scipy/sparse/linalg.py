@@ -10,13 +10,12 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 from adc.ir.nodes import Primitive
-from adc.ir.types import OBJECT
 from adc.library.numpy import operands
-from adc.library.numpy.linalg import constant
-from adc.library.scipy.callbacks import found, giving, moving, orders
+from adc.library.numpy.operands import constant
+from adc.library.scipy.callbacks import found, moving, orders
 from adc.library.scipy.sparse.construction import as_sparse, serves
 from adc.library.scipy.sparse.matrices import Sparse
-from adc.library.staging import is_opaque, original, refuse
+from adc.library.staging import in_python, is_opaque, original, refuse
 from adc.primitives.linalg import SECOND
 from adc.specializer import arrays
 from adc.specializer.registry import implements, intrinsic
@@ -44,7 +43,7 @@ _divided = intrinsic(
 )
 
 
-@giving(OBJECT)
+@in_python(None)
 def _factored(rows, columns, values, shape, if_singular):  # type: ignore[no-untyped-def]  # pasted into generated files
     import warnings
 

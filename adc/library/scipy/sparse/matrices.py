@@ -11,10 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from adc.library.numpy.axes import axis_of
-from adc.library.scipy.callbacks import in_python
 from adc.library.scipy.sparse.dense import Matrix
 from adc.library.scipy.sparse.patterns import distinct, matches, places, summed
-from adc.library.staging import known, refuse
+from adc.library.staging import known, original, refuse
 
 FORMATS = ("coo", "csr", "csc", "dia", "bsr", "lil", "dok")
 CLASSES: dict[tuple[str, bool], Any] = {}  # by format, and whether it is an array
@@ -26,9 +25,6 @@ def assembled(kind, rows, columns, values, shape, *others):  # type: ignore[no-u
     matrix = kind(scipy.sparse.coo_array((values, (rows, columns)), shape), copy=True)
     getattr(matrix, "has_canonical_format", None)  # which it would note later, and so seem to be changed
     return matrix
-
-
-_assembled = in_python(assembled)
 
 
 class Sparse:
@@ -151,7 +147,7 @@ class Sparse:
             return lambda copy=False: self.asformat(name[2:], copy)
         if name in _DERIVED:
             return _DERIVED[name](self)
-        return getattr(_assembled(self._kind, *self.entries(), self.shape), name)
+        return getattr(original(assembled, self._kind, *self.entries(), self.shape), name)
 
     def __add__(self, other: Any) -> Any:
         if not isinstance(other, Sparse):

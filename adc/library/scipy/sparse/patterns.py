@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from adc.library.scipy.callbacks import INDICES, giving
+from adc.library.staging import in_python
+
+_INDICES = ("int64", 1)
 
 
-@giving(INDICES, INDICES)
+@in_python(_INDICES, _INDICES)
 def matches(left, right):  # type: ignore[no-untyped-def]  # pasted into generated files
     """The positions of every pair of equal keys."""
     import numpy
@@ -20,7 +22,7 @@ def matches(left, right):  # type: ignore[no-untyped-def]  # pasted into generat
     return lefts, order[numpy.arange(len(lefts)) - (numpy.cumsum(high - low) - high)[lefts]]
 
 
-@giving(INDICES, INDICES, INDICES)
+@in_python(_INDICES, _INDICES, _INDICES)
 def distinct(major, minor, width):  # type: ignore[no-untyped-def]  # pasted into generated files
     """The places in order, each once, and where each entry went."""
     import numpy

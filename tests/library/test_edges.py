@@ -1,0 +1,129 @@
+"""Calls on which a plausible version of a function silently differs from the real one."""
+
+import itertools
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import integrate, interpolate, ndimage, optimize, signal, sparse, special, stats
+
+import adc
+from tests.oracle import assert_same, differences
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:Badly conditioned")
+
+V = np.array([1.0, 2, 4, 3, 7, 5])
+GAP = np.where(V == 4, np.nan, V)
+slow = lambda f: pytest.param(f, marks=pytest.mark.thorough)
+
+
+def compiled(f):
+    return adc.jit(f, backend="python")
+
+
+def doubled_in_place(v):
+    items = alias = [v[0], v[1]]
+    items *= 2
+    return alias, items.index(v[0], 1)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda v: np.mean(np.tile(v, 3), keepdims=len(np.tile(v, 3)) > 50),
+        lambda v: (v.reshape(2, 3, order="f"), np.unravel_index(3, (2, 3), order="f"), v.flat == 2),
+        lambda v: (np.polyder(np.poly1d(v))[0], np.polyadd(v, np.poly1d(v))(2.0), len(np.poly1d(v))),
+        lambda v: (np.median(v[:3] * 4e307), np.quantile(np.append(v, np.inf), 1)),
+        lambda v: (np.arange(v[0] / 2, 5, 1.5, dtype=int), np.dot(2.0, v.astype(np.float32))),
+        lambda v: (np.nanmax(v, initial=np.nan), np.min(GAP + 1j * v), math.remainder(v[0], math.inf)),
+        lambda v: (bool(np.ma.array(v[:1]) > 5), np.ma.masked_greater(v.astype(int), 3).max()),
+        lambda v: np.ma.getmaskarray(np.floor_divide(np.ma.array(v), v - 1)),
+        doubled_in_place,
+        lambda v: (stats.zscore(0 * v + 0.1), stats.skew(0 * v + 0.1), stats.trim_mean(GAP * v, 0.2)),
+        lambda v: (stats.expon(v[0], 2).a, stats.rayleigh.pdf(v * np.inf)),
+        lambda v: signal.convolve(np.append(GAP, np.tile(v, 12)), np.ones(70))[-3:],
+        lambda v: (signal.fftconvolve(v.astype(int), [1, 2]), signal.TransferFunction([0, 1], v).num),
+        lambda v: ndimage.convolve(GAP * v, [1.0, 0, 1]),
+        lambda v: sparse.coo_array((v[:3], ([0, 0, 1], [0, 0, 1]))).nnz,
+        lambda v: interpolate.interp1d(np.arange(6.0), GAP * v)([1.0, 3.0]),
+        slow(lambda v: interpolate.make_interp_spline(np.arange(6.0), v).derivative().c),
+        slow(lambda v: interpolate.make_interp_spline(np.arange(6.0), v).antiderivative().c),
+    ],
+)
+def test_value(f):
+    assert_same(compiled(f)(V), f(V))
+
+
+@pytest.mark.parametrize(
+    ("f", "x"),
+    [
+        (lambda w: signal.butter(2, w, "High")[0][0], 0.3),
+        *[
+            (lambda m: special.ellipkinc(2.0, m) + 3 * special.ellipeinc(2.0, m), m)
+            for m in (0.0, 1e-13, 0.009)
+        ],
+    ],
+)
+def test_slope(f, x):
+    assert adc.grad(f, backend="python")(x) == pytest.approx(differences(lambda e: f(x + e), 1e-3)[0], 1e-8)
+
+
+def growing(iterator):
+    def f(v):
+        items = [v[0], v[1]]
+        for _ in iterator(items):
+            if len(items) < 5:
+                items.append(1.0)
+        return items
+
+    return f
+
+
+@pytest.mark.parametrize(
+    ("f", "error"),
+    [
+        (growing(lambda items: zip(items, range(9))), RuntimeError),
+        (growing(itertools.pairwise), RuntimeError),
+        (growing(lambda items: itertools.islice(items, 9)), RuntimeError),
+        (lambda v: v * math.factorial(10**8), OverflowError),
+        (lambda v: v * math.comb(10**8, 10**7), OverflowError),
+        (lambda v: np.polyval(v, np.poly1d(v)), adc.CompileError),
+        (lambda v: signal.detrend(v, type="mean"), ValueError),
+        (lambda v: integrate.simpson(v, [0, 1, 1, 2, 3, 4]), ValueError),
+        (lambda v: sparse.csr_array(v), adc.CompileError),
+    ],
+)
+def test_error(f, error):
+    with pytest.raises(error):
+        compiled(f)(V)
+
+
+def test_an_integer_program_has_no_derivative():
+    f = lambda b: optimize.linprog([-1, -2], [[1, 1]], [b], bounds=(0, 2), integrality=[1, 0]).fun
+    with pytest.raises(adc.CompileError, match="derivative"):
+        adc.grad(f)(3.5)
+
+
+@pytest.mark.parametrize("frozen", [stats.norm(1, 2), stats.multivariate_normal([0, 1])])
+def test_a_frozen_distribution_draws_from_its_own_generator(frozen):
+    f = lambda x: x * frozen.rvs()
+    frozen.random_state = 3
+    want = f(2.0)
+    frozen.random_state = 3
+    assert_same(compiled(f)(2.0), want)
+
+
+def test_basic_numpy_does_not_load_the_rest():
+    program = """
+import sys, numpy as np, adc
+is_loaded = lambda: "adc.library.numpy.poly1d" in sys.modules
+adc.grad(lambda x: np.sum(np.sin(x) @ np.ones((3, 3)) * np.linspace(0, 1, 3)), backend="python")(np.ones(3))
+print(is_loaded(), adc.grad(lambda x: np.polyval([x, 0], 2j).imag, backend="python")(1.0), is_loaded())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == [
+        "False",
+        "2.0",
+        "True",
+    ]
