@@ -40,6 +40,12 @@ def original(m: Machine, function: Value, /, *args: Value, **kwargs: Value) -> V
     return host.call(m, function, args, kwargs)
 
 
+@intrinsic
+def real_object(m: Machine, cls: type, *args: Value) -> Value:
+    """An instance that exists only at run time. From constants, `original` would give its stand-in again."""
+    return host.evaluate(m, cls, *args)
+
+
 def in_python(*results: tuple[str, int] | None) -> Callable[[F], F]:
     """Compiled code calls this pure function instead of compiling it. No derivative passes through it.
 

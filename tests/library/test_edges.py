@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import statistics
 import subprocess
 import sys
 
@@ -41,6 +42,7 @@ def doubled_in_place(v):
         lambda v: (bool(np.ma.array(v[:1]) > 5), np.ma.masked_greater(v.astype(int), 3).max()),
         lambda v: np.ma.getmaskarray(np.floor_divide(np.ma.array(v), v - 1)),
         doubled_in_place,
+        lambda v: v * statistics.NormalDist().samples(2, seed=1)[0] * np.poly1d([1, 2]).order,
         lambda v: (stats.zscore(0 * v + 0.1), stats.skew(0 * v + 0.1), stats.trim_mean(GAP * v, 0.2)),
         lambda v: (stats.expon(v[0], 2).a, stats.rayleigh.pdf(v * np.inf)),
         lambda v: signal.convolve(np.append(GAP, np.tile(v, 12)), np.ones(70))[-3:],
@@ -68,6 +70,19 @@ def test_value(f):
 )
 def test_slope(f, x):
     assert adc.grad(f, backend="python")(x) == pytest.approx(differences(lambda e: f(x + e), 1e-3)[0], 1e-8)
+
+
+@pytest.mark.parametrize(
+    ("pmf", "edge", "want"),
+    [
+        (lambda mu: stats.poisson.pmf(np.arange(3), mu), 0.0, [-1, 1, 0]),
+        (lambda p: stats.binom.pmf(np.arange(5), 4, p), 0.0, [-4, 4, 0, 0, 0]),
+        (lambda p: stats.binom.pmf(np.arange(5), 4, p), 1.0, [0, 0, 0, -4, 4]),
+        (lambda p: stats.nbinom.pmf(np.arange(3), 2, p), 1.0, [2, -2, 0]),
+    ],
+)
+def test_slopes_of_probabilities_where_a_parameter_ends(pmf, edge, want):
+    assert adc.jacrev(pmf, backend="python")(edge) == pytest.approx(want)
 
 
 def growing(iterator):

@@ -81,7 +81,7 @@ QUICK = [
     lambda p, y, a: interpolate.PchipInterpolator(X, a, 1)([0.3, p]),
     lambda p, y, a: ndimage.gaussian_filter1d(y, p, order=1),
     lambda p, y, a: ndimage.map_coordinates(a, [4 * y - 1.1, 3 * y], order=1, mode="mirror"),
-    lambda p, y, a: signal.convolve(y, a[0, :3], "same"),
+    *each(signal, "convolve fftconvolve", lambda f, p, y, a: f(y, a[0, :3], "same")),
     lambda p, y, a: turned(p).apply(POINTS),
     lambda p, y, a: TREE.query(POINTS * p, 2),
     lambda p, y, a: polynomial.Polynomial(y[:3], [0, p]).deriv()(X),

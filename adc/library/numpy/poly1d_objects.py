@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from adc.library.staging import known, original, refuse
+from adc.library.staging import known, real_object, refuse
 from adc.specializer.registry import implements, imports
 
 
@@ -96,7 +96,7 @@ class Poly1d(Arithmetic):
         return (
             self.c
             if name in ("coef", "coeffs", "coefficients")
-            else getattr(original(np.poly1d, self.c), name)
+            else getattr(real_object(np.poly1d, self.c), name)
         )
 
 

@@ -9,7 +9,7 @@ from numpy import polynomial
 
 from adc.library.numpy.poly1d_objects import Arithmetic, poly
 from adc.library.numpy.polynomial import FAMILIES
-from adc.library.staging import original, refuse
+from adc.library.staging import original, real_object, refuse
 from adc.specializer.registry import implements, imports, member
 
 
@@ -112,7 +112,7 @@ class Series(Arithmetic):
         return (np.sort(np.roots(self.coef[::-1])) - offset) / scale
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(original(self.stands_for, self.coef, self.domain, self.window), name)
+        return getattr(real_object(self.stands_for, self.coef, self.domain, self.window), name)
 
 
 def _register(real: Any, module: Any, prefix: str, recurrence: Any) -> None:

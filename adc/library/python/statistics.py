@@ -7,7 +7,7 @@ import statistics
 from typing import Any
 
 from adc.library.numpy.operands import data as _atom
-from adc.library.staging import original
+from adc.library.staging import real_object
 from adc.primitives.special import SPECIAL
 from adc.specializer.registry import implements, imports, intrinsic, member
 from adc.specializer.values import scalar
@@ -131,7 +131,7 @@ class NormalDist:
     def __getattr__(self, name: str) -> Any:
         if name in ("median", "mode", "variance"):
             return self.stdev * self.stdev if name == "variance" else self.mean
-        return getattr(original(statistics.NormalDist, self.mean, self.stdev), name)
+        return getattr(real_object(statistics.NormalDist, self.mean, self.stdev), name)
 
     def zscore(self, x: Any) -> float:
         if not self.stdev:

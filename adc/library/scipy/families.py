@@ -236,6 +236,18 @@ class Poisson(Positive):
     sf = lambda self, k, mu: special.gammainc(k + 1, mu)
     moments = lambda self, mu: (mu, mu)
 
+    def pdf(self, k: Any, mu: Any) -> Any:
+        edge = np.where(mu == 0, mu, 0)  # where the logarithm would lose the slope
+        return np.where(mu == 0, edge**k * np.exp(-edge - special.gammaln(k + 1)), np.exp(self.logpdf(k, mu)))
+
+
+def _trials(log_ways: Any, p: Any, successes: Any, failures: Any) -> Any:
+    """Where p is 0 or 1 the logarithm would lose the slope, so powers stand in."""
+    is_edge = (p == 0) | (p == 1)
+    edge, ways = np.where(is_edge, p, 1), np.exp(np.minimum(log_ways, 700))
+    inside = np.exp(log_ways + special.xlogy(successes, p) + special.xlog1py(failures, -p))
+    return np.where(is_edge, ways * edge**successes * (1 - edge) ** failures, inside)
+
 
 class Binomial(Family):
     shapes = ("n", "p")
@@ -244,10 +256,9 @@ class Binomial(Family):
     cdf = lambda self, k, n, p: special.betaincc(k + 1, np.floor(n) - k, p)
     sf = lambda self, k, n, p: special.betainc(k + 1, np.floor(n) - k, p)
     moments = lambda self, n, p: (n * p, n * p * (1 - p))
-
-    def logpdf(self, k: Any, n: Any, p: Any) -> Any:
-        ways = special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
-        return ways + special.xlogy(k, p) + special.xlog1py(n - k, -p)
+    log_ways = lambda self, k, n: special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
+    logpdf = lambda self, k, n, p: self.log_ways(k, n) + special.xlogy(k, p) + special.xlog1py(n - k, -p)
+    pdf = lambda self, k, n, p: _trials(self.log_ways(k, n), p, k, n - k)
 
 
 class Bernoulli(Family):
@@ -267,10 +278,9 @@ class NegativeBinomial(Positive):
     cdf = lambda self, k, n, p: special.betainc(n, k + 1, p)
     sf = lambda self, k, n, p: special.betaincc(n, k + 1, p)
     moments = lambda self, n, p: (n * (1 - p) / p, n * (1 - p) / p**2)
-
-    def logpdf(self, k: Any, n: Any, p: Any) -> Any:
-        ways = special.gammaln(n + k) - special.gammaln(k + 1) - special.gammaln(n)
-        return ways + n * np.log(p) + special.xlog1py(k, -p)
+    log_ways = lambda self, k, n: special.gammaln(n + k) - special.gammaln(k + 1) - special.gammaln(n)
+    logpdf = lambda self, k, n, p: self.log_ways(k, n) + n * np.log(p) + special.xlog1py(k, -p)
+    pdf = lambda self, k, n, p: _trials(self.log_ways(k, n), p, n, k)
 
 
 class Geometric(Family):
