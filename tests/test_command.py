@@ -257,7 +257,7 @@ def test_a_decorated_target_with_operators_inside():
         ("grad model.py:cube -o ./model.py", "source"),
         ("grad model.py:cube -o missing/out.py", "cannot write"),
         ("build model.py", "no function to replace"),
-        ("gard model.py:cube", "grad"),
+        ("gard model.py:cube", "No such command 'gard'"),
     ],
 )
 def test_a_mistake_gets_one_message(line, message):

@@ -10,6 +10,7 @@ case(lambda a: (a.reshape(-1), a.T.ravel(), a.reshape(4, 3, order="F"), a.flatte
 case(
     lambda a, b: (
         *(np.arctan2(a, b), np.cbrt(a), np.ceil(a), np.floor(a), np.trunc(a), np.copysign(a, b), np.fabs(a)),
+        np.true_divide(b, 3),
         *(np.divide(a, b), np.floor_divide(a, b), np.remainder(a, b), np.negative(a), np.positive(a)),
         *(np.equal(a, a), np.not_equal(a, b), np.less(a, b), np.less_equal(a, b), np.logical_not(a > 0)),
         *(np.greater(a, b), np.greater_equal(a, b), np.full_like(a, b[0]), np.ones(np.ndim(a))),

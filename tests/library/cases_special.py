@@ -4,10 +4,9 @@ from scipy import special as sp
 from tests.library.cases import case, floats
 
 ANY, UNIT, POSITIVE = floats(5, low=-3, high=3), floats(5, low=0.1, high=0.9), floats(5, low=0.6, high=4)
+softplus = getattr(sp, "softplus", lambda x: np.logaddexp(0, x))  # new in SciPy 1.15
 
-case(
-    lambda x, p: (sp.expit(x), sp.expit(x[0] - x[0]), sp.log_expit(x), sp.logit(p), sp.softplus(x)), ANY, UNIT
-)
+case(lambda x, p: (sp.expit(x), sp.expit(x[0] - x[0]), sp.log_expit(x), sp.logit(p), softplus(x)), ANY, UNIT)
 case(
     lambda a, b: (
         sp.logsumexp(a),

@@ -24,7 +24,8 @@ def test_values_at_the_edges():
 
 def test_logsumexp_of_impossible_events():
     a = np.array([[0.0, -np.inf, 0.0], [-np.inf] * 3])
-    agrees(lambda a: (special.logsumexp(a, 1), special.logsumexp(-a, 1), special.logsumexp(a[0, :0])), a)
+    agrees(lambda a: (special.logsumexp(a, 1), special.logsumexp(-a, 1)), a)
+    assert adc.jit(lambda a: special.logsumexp(a[0, :0]), backend="python")(a) == -np.inf
     slope = adc.grad(lambda a: special.logsumexp(special.logsumexp(a, axis=1)))(a)
     assert slope.tolist() == [[0.5, 0, 0.5], [0, 0, 0]]
 

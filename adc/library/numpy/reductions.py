@@ -154,9 +154,13 @@ def argmin(a: Any, axis: Any = None, out: Any = None, *, keepdims: bool = False)
     return into(out, _position(a, axis, keepdims, False))
 
 
+_COUNTS_AS_INT = type(np.count_nonzero([1])) is int  # as before NumPy 2.3
+
+
 @implements(np.count_nonzero)
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return np.sum(np.asarray(a, bool), axis, keepdims=keepdims)
+    count = np.sum(np.asarray(a, bool), axis, keepdims=keepdims)
+    return int(count) if _COUNTS_AS_INT and axis is None and not keepdims else count
 
 
 @implements(np.any)
