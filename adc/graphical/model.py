@@ -231,8 +231,8 @@ class Model:
         if states is not None and entries.cost_of(states) < self.cost_limit:
             assignment, cost = self.layout.names.decode(states), entries.cost_of(states)
         least = min(int(least) if entries.are_integers else float(least), cost)
-        ends = (least, cost) if entries.are_costs else (-cost, -least)
-        return BestBounds(*ends, assignment)
+        lower, upper = (least, cost) if entries.are_costs else (-cost, -least)
+        return BestBounds(lower, upper, assignment)
 
     def count_bounds(
         self, evidence: Evidence = None, ibound: int | None = None, **options: Any
