@@ -15,10 +15,13 @@ from adc.backends.native.llvm.emitter import emit
 from adc.backends.native.lowering.boundary import outside_type
 from adc.backends.native.parallel.choice import is_mostly_sweeps
 from adc.backends.native.passes import lower
+from adc.ir.control import LOOP, REC
 from adc.ir.nodes import Block
 from adc.primitives.checks import HOST
 
 _LONGEST_OPTIMISED = 5000  # lines
+# Beyond this, choosing registers well takes quadratic time, which code with no loop does not earn back.
+_LONGEST_STRAIGHT = 10_000
 _METH_FASTCALL = 0x80
 _NAME = ctypes.create_string_buffer(b"compiled")
 _new_builtin = host.python_api(
@@ -48,6 +51,8 @@ class _Variants:
 
 def _effort(lowered: Block, text: str) -> machine.Effort:
     """LLVM's optimiser doubles the wait. It gains nothing in our own vectors, and a tenth on scalars."""
+    if text.count("\n") > _LONGEST_STRAIGHT and not any(op.prim in (LOOP, REC) for op in lowered.walk()):
+        return machine.Effort.NONE
     is_long = text.count("\n") > _LONGEST_OPTIMISED and machine.has_masked_vectors()
     return machine.Effort.TIDY if is_long or is_mostly_sweeps(lowered) else machine.Effort.FULL
 
