@@ -20,12 +20,11 @@ from adc.primitives.checks import CHECK
 _STACK_FLOOR = host.Site(stack.floor, [INT], [INT])
 # A loop with no more trips than this is part of the work of the code around it.
 _FEW_TRIPS = 64
-_LONG = 6000  # operations in a program
 
 
 def emit(block: Block, parameter_types: Sequence[Type]) -> tuple[str, list[object]]:
     """The text of a module that defines `body`, and the objects that must outlive its code."""
-    module = Module(is_long=sum(1 for _ in block.walk()) > _LONG)
+    module = Module()
     emitter = _Emitter(module, {}, set(block.params), "%work")
     code = emitter.code
     code.do("%work = alloca i64", f"store i64 {WORK_BETWEEN_POLLS}, ptr %work")

@@ -42,7 +42,6 @@ def phis(targets: Sequence[Part], *sources: tuple[Sequence[Part], str]) -> list[
 
 @dataclass
 class Module:
-    is_long: bool  # so that no loop is worth writing twice
     functions: list[str] = field(default_factory=list)
     declarations: dict[str, None] = field(default_factory=dict)
     metadata: list[str] = field(default_factory=list)

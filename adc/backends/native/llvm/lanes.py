@@ -54,8 +54,7 @@ class Lanes(LaneValues):
             self.clear(list(self.sums))
             self.put(body.params[0], start)
             tests = borders(self.variation)
-            is_long = len(ops) > _WRITTEN_TWICE * (2 if tests else 1) or code.module.is_long and len(ops) > _SHORT
-            if is_long or any(op.prim is LOOP for op in ops):
+            if len(ops) > _WRITTEN_TWICE * (2 if tests else 1) or any(op.prim is LOOP for op in ops):
                 self.groups(body, stop, whole=False)
             else:
                 if tests:

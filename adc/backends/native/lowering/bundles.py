@@ -5,16 +5,15 @@ Their last axis is often short. The rows of a bundle share the overhead of the l
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 
 from adc.backends.native.instructions import STORE
 from adc.backends.native.lowering.arrays import Array, Index, dense, static_size, uniform
 from adc.backends.native.lowering.loops import UNROLLED, Combine, fresh, sweep, whole
-from adc.ir.nodes import ZERO, Atom
+from adc.ir.nodes import ONE, ZERO, Atom, const
 from adc.primitives.arithmetic import MINIMUM
 
-_ROWS = 4
+_ROWS, _STRIP = 4, 32
 _DEAREST = 12  # element, whose code is repeated for each row
 
 
@@ -39,18 +38,26 @@ def _rows(a: Array, bundle: Atom) -> list[Atom]:
 
 
 def _down_rows(a: Array, init: Atom, combine: Combine) -> Array:
-    totals, odd = whole(uniform(init, a.shape[1:])), a.shape[0] % _ROWS
+    """A matrix has so little to do for each element that a long strip would only wait on its sum."""
+    rows = _STRIP if a.type.ndim > 2 else _ROWS
+    totals, odd = whole(uniform(init, a.shape[1:])), a.shape[0] % rows
 
-    def run(count: Atom, first: Atom, rows: int, buffer: Atom) -> Atom:
+    def run(count: Atom, first: Atom, rows: Atom, buffer: Atom) -> Atom:
         def visit(index: Index, buffer: Atom) -> list[Atom]:
             bundle, *place = index
-            terms = [a.at([first + bundle * rows + k, *place]) for k in range(rows)]
-            total = combine(dense(buffer, totals.shape).at(place), functools.reduce(combine, terms))
-            return [STORE(buffer, totals.position(place), total)]
+            top = first + bundle * rows
+            step = lambda inner, total: [combine(total, a.at([top + inner[0], *place]))]
+            (total,) = sweep([rows], [init], step)
+            return [
+                STORE(buffer, totals.position(place), combine(dense(buffer, totals.shape).at(place), total))
+            ]
 
         return sweep([count, *totals.shape], [buffer], visit, [a], ordered=1)[0]
 
-    return dense(run(a.shape[0] // _ROWS, odd, _ROWS, run(odd, ZERO, 1, totals.buffer)), totals.shape)
+    return dense(
+        run(a.shape[0] // rows, odd, const(rows), run(MINIMUM(odd, ONE), ZERO, odd, totals.buffer)),
+        totals.shape,
+    )
 
 
 def _along_rows(a: Array, init: Atom, combine: Combine) -> Array:

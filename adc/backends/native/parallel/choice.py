@@ -9,8 +9,10 @@ from adc.backends.native.parallel import functions
 from adc.backends.native.parallel.independence import Independence, independence
 from adc.backends.native.parallel.variation import LANES, WIDEST_STRIDE, Variation
 from adc.backends.native.parallel.work import CHUNK_WORK, known_trips, work_of_trip
+from adc.ir import integers
 from adc.ir.control import IF, LOOP, REC
 from adc.ir.nodes import Atom, Block, Op
+from adc.ir.types import INT
 from adc.primitives.arithmetic import MUL
 from adc.primitives.arrays import COPY
 
@@ -75,7 +77,8 @@ def _may_be_long(loop: Op) -> bool:
 
 def _runs_down_columns(loop: Op) -> bool:
     body = loop.blocks[0]
-    return any(op.prim is MUL and body.params[0] in op.args for op in body.ops)
+    moves = lambda a: a.type == INT and body.params[0] in dict(integers.form(a).terms)
+    return any(op.prim is MUL and any(map(moves, op.args)) for op in body.ops)
 
 
 def _trips(loop: Op) -> int:
