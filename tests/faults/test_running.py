@@ -10,7 +10,7 @@ import pytest
 import scipy.linalg
 
 import adc
-from adc.backends.native import host, threads
+from adc.backends.native import blas, threads
 from adc.backends.native.lowering import products
 from tests.faults.harness import isolated
 
@@ -163,7 +163,7 @@ def test_failed_factorisations_and_sizes_beyond_32_bits():
         adc.jit(wide)(good, 2**31)
 
     # As if BLAS could count only to 50. Beyond that its routine is not even looked up.
-    products.LARGEST_BLAS_INT, routine = 50, host.BLAS["sgemm"]
+    products.LARGEST_BLAS_INT, routine = 50, blas.BLAS["sgemm"]
     product, a = adc.jit(lambda a: a @ a.T), np.ones((30, 51), np.float32)
     assert (product(a) == 51).all() and not routine.cell.value
     assert (product(a[:, :50].copy()) == 50).all() and routine.cell.value

@@ -10,7 +10,7 @@ from adc.backends.native.llvm import idioms, memory, scalars, threads
 from adc.backends.native.llvm.function import Function, Module, Part, part_types, phis
 from adc.backends.native.llvm.lanes import Lanes
 from adc.backends.native.llvm.text import ATTRIBUTES, WORK_BETWEEN_POLLS
-from adc.backends.native.parallel.work import known_trips
+from adc.backends.native.queries import known_trips
 from adc.ir.control import FOREVER, IF, LOOP, REC, RECUR
 from adc.ir.flow import callee, free_vars
 from adc.ir.nodes import TRUE, Atom, Block, Const, Op, Var

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from adc.backends.native import host
+from adc.backends.native.blas import BLAS
 from adc.backends.native.llvm.function import Function, Part
 from adc.backends.native.llvm.text import memory_type, pointer, width
 from adc.ir.nodes import Atom, Op
@@ -147,7 +148,7 @@ def _box_results(code: Function, op: Op) -> None:
 
 
 def _call_blas(code: Function, op: Op) -> None:
-    routine = host.BLAS[op.attrs["routine"]]
+    routine = BLAS[op.attrs["routine"]]
     fetch = f"load ptr, ptr {pointer(ctypes.addressof(routine.cell))}"
     find, found = code.fresh("find"), code.fresh("found")
     code.branch_rarely(code.let(f"icmp eq ptr {code.let(fetch)}, null"), find, found)

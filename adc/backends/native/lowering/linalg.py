@@ -5,31 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from adc.backends.native.instructions import ALSO_WRITTEN, CALL_BLAS, LOAD, STORE
+from adc.backends.native.instructions import ALSO_WRITTEN, LOAD, STORE
 from adc.backends.native.lowering import linalg_unrolled as unrolled
 from adc.backends.native.lowering.arrays import Array, Computed, Index, Strided, dense
-from adc.backends.native.lowering.linalg_unrolled import over, swap_last
-from adc.backends.native.lowering.loops import fresh, in_memory, indexable, sweep, write
-from adc.backends.native.lowering.products import LARGEST_BLAS_INT, blas_layout, by_columns
+from adc.backends.native.lowering.blas_calls import LARGEST_BLAS_INT, OUTPUT, blas_layout, by_columns, call
+from adc.backends.native.lowering.loops import fresh, in_memory, indexable, over, sweep, write
+from adc.backends.native.lowering.views import swap_last
 from adc.ir import control
 from adc.ir.code import Code
 from adc.ir.nodes import ONE, ZERO, Atom, Const
-from adc.ir.types import Type
 from adc.primitives.arithmetic import CAST, MAXIMUM, SELECT
 from adc.primitives.checks import CHECK
 
 _TOO_MANY = Code.error(OverflowError, "{} columns are more than LAPACK can count", 1)
-_OUTPUT: Any = object()  # stands for the array that a routine overwrites
-
-
-def _call(routine: str, output: Atom, offset: Atom, *operands: Any) -> Atom:
-    """Strings are LAPACK's flags."""
-    at = next(k for k, operand in enumerate(operands) if operand is _OUTPUT)
-    atoms = [
-        Const(ord(x), Type("int8")) if isinstance(x, str) else offset if x is _OUTPUT else x for x in operands
-    ]
-    name = ("d" if output.type.dtype == "float64" else "s") + routine
-    return CALL_BLAS(output, *atoms, routine=name, output_at=at + 1)
 
 
 def _copy(a: Array) -> Strided:
@@ -51,7 +39,7 @@ def cholesky(a: Array) -> Array:
     def factor(index: Index, buffer: Atom) -> Atom:
         start, status = work.position(index), fresh("int32", [ONE]).buffer
         # LAPACK stores by columns, so our lower triangle is its upper one.
-        buffer = _call("potrf", buffer, start, "U", n, _OUTPUT, MAXIMUM(n, 1), status, ZERO)
+        buffer = call("potrf", buffer, start, "U", n, OUTPUT, MAXIMUM(n, 1), status, ZERO)
         # After a failure it does not say what the matrix holds, and our callers look at the diagonal.
         failed = LOAD(ALSO_WRITTEN(status, buffer), ZERO) > 0
         return control.branch(
@@ -68,8 +56,8 @@ def lu(a: Array) -> Sequence[Array]:
 
     def factor(index: Index, buffer: Atom, rows: Atom) -> list[Atom]:
         # The last is a place for the status, which would only say that a pivot is exactly zero.
-        operands = n, n, _OUTPUT, MAXIMUM(n, 1), rows, pivots.position(index), ZERO
-        buffer = _call("getrf", buffer, work.position(index), *operands)
+        operands = n, n, OUTPUT, MAXIMUM(n, 1), rows, pivots.position(index), ZERO
+        buffer = call("getrf", buffer, work.position(index), *operands)
         return [buffer, ALSO_WRITTEN(rows, buffer)]
 
     buffer, rows = over(a.shape[:-2], [work.buffer, pivots.buffer], factor)
@@ -116,9 +104,9 @@ def solve_triangular(a: Array, b: Array, lower: bool, unit: bool) -> Array:
     def solve(index: Index, buffer: Atom) -> Atom:
         place = matrix.buffer, matrix.position(index), MAXIMUM(matrix.strides[-2 if turned else -1], 1)
         if columns == ONE:
-            return _call("trsv", buffer, work.position(index), *flags, n, *place, _OUTPUT, ONE)
-        operands = *flags, work.shape[-1], work.shape[-2], Const(1, b.type.element), *place, _OUTPUT
-        return _call(
+            return call("trsv", buffer, work.position(index), *flags, n, *place, OUTPUT, ONE)
+        operands = *flags, work.shape[-1], work.shape[-2], Const(1, b.type.element), *place, OUTPUT
+        return call(
             "trsm", buffer, work.position(index), "L" if left else "R", *operands, MAXIMUM(work.shape[-1], 1)
         )
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from adc.backends.native.instructions import ARRAY_LOOP, STORE, TIMES
+from adc.backends.native.instructions import STORE, TIMES
 from adc.backends.native.lowering.arrays import (
     Array,
     Index,
@@ -17,9 +17,8 @@ from adc.backends.native.lowering.arrays import (
     is_small,
     static_size,
 )
-from adc.backends.native.lowering.loops import fresh, indexable
-from adc.backends.native.lowering.views import transpose
-from adc.ir import control
+from adc.backends.native.lowering.loops import fresh, indexable, over
+from adc.backends.native.lowering.views import swap_last
 from adc.ir.nodes import Atom, Const
 from adc.ir.types import Type
 from adc.primitives.arithmetic import ABS, EQ, PLUS, SELECT
@@ -34,25 +33,6 @@ _PIVOT = Type("int32")
 def applies(a: Array) -> bool:
     n = a.shape[-1]
     return isinstance(n, Const) and 0 < int(n.value) <= LARGEST
-
-
-def swap_last(a: Array) -> Array:
-    rank = a.type.ndim
-    return transpose(a, (*range(rank - 2), rank - 1, rank - 2))
-
-
-def over(
-    shape: Shape,
-    buffers: Sequence[Atom],
-    visit: Callable[..., Sequence[Atom]],
-    kind: str = "serial",
-    outer: Index = (),
-) -> Sequence[Atom]:
-    """Like `loops.sweep`, for visits that are too long to unroll."""
-    if not shape:
-        return visit(outer, *buffers)
-    trip = lambda k, *carried: [ARRAY_LOOP(k, kind=kind), *over(shape[1:], carried, visit, kind, [*outer, k])]
-    return control.loop(0, shape[0], buffers, trip)
 
 
 def _tabulate(

@@ -75,6 +75,16 @@ def _nest(
     return control.loop(0, shape[0], inits, trip)
 
 
+def over(
+    shape: Shape, buffers: Sequence[Atom], visit: Visit, kind: str = "serial", outer: Index = ()
+) -> Sequence[Atom]:
+    """Like `sweep`, for visits that are too long to unroll."""
+    if not shape:
+        return visit(outer, *buffers)
+    trip = lambda k, *carried: [ARRAY_LOOP(k, kind=kind), *over(shape[1:], carried, visit, kind, [*outer, k])]
+    return control.loop(0, shape[0], buffers, trip)
+
+
 def marked(build: Callable[[], Sequence[Atom]], **notes: object) -> Sequence[Atom]:
     """Emit something, with these notes on its array loops."""
     start, results = len(cursor.block.ops), build()

@@ -9,9 +9,10 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
+from adc.backends.native.queries import defined_in, is_counted
 from adc.ir import integers
-from adc.ir.control import FOREVER, LOOP, REC, RECUR
-from adc.ir.nodes import TRUE, ZERO, Atom, Op, Var
+from adc.ir.control import LOOP, REC, RECUR
+from adc.ir.nodes import ZERO, Atom, Op, Var
 from adc.ir.types import INT
 from adc.primitives.arithmetic import AND
 from adc.primitives.checks import ADD_OVERFLOWS, CHECK, HOST, SUB_OVERFLOWS, WRAP_INDEX
@@ -28,9 +29,8 @@ class Prechecks:
         self.loop, self.lowered = loop, lowered
         body = loop.blocks[0]
         self.index, ops = body.params[0], list(body.walk())
-        self.inner: set[Atom] = {*body.params, *[out for op in ops for out in op.outs]}
-        counted = body.results[0] == TRUE and loop.args[1] != FOREVER
-        worthwhile = counted and len(ops) <= _LONGEST_BODY and all(map(_is_quick, ops))
+        self.inner = defined_in(body)
+        worthwhile = is_counted(loop) and len(ops) <= _LONGEST_BODY and all(map(_is_quick, ops))
         self.checks = [op for op in body.ops if self._is_predictable(op)] if worthwhile else []
 
     def _is_linear(self, atom: Atom) -> bool:

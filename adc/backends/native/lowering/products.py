@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from adc.backends.native.instructions import CALL_BLAS, TIMES
+from adc.backends.native.instructions import TIMES
 from adc.backends.native.lowering.arithmetic import zero_wins
 from adc.backends.native.lowering.arrays import (
     Array,
@@ -17,18 +17,18 @@ from adc.backends.native.lowering.arrays import (
     is_small,
     static_size,
 )
+from adc.backends.native.lowering.blas_calls import LARGEST_BLAS_INT, OUTPUT, blas_layout, by_columns, call
 from adc.backends.native.lowering.bundles import reduce_in_bundles
 from adc.backends.native.lowering.loops import Combine, fresh, in_memory, indexable, marked, sweep, whole
 from adc.backends.native.lowering.reductions import has_nan, reduce
-from adc.ir import control, integers
+from adc.ir import control
 from adc.ir.nodes import ONE, ZERO, Atom, Const
-from adc.ir.types import BOOL, INT
+from adc.ir.types import BOOL
 from adc.primitives.arithmetic import AND, CAST, EQ, MAXIMUM, OR, PLUS, SELECT, broadcast_shape
 from adc.primitives.arrays import size
 
 # The multiplications from which a call to BLAS pays, for matrices and for a matrix with a vector.
 _MATRIX_WORK, _VECTOR_WORK = 256, 4096
-LARGEST_BLAS_INT = 2**31 - 1
 
 
 def matmul(a: Array, b: Array, careful: bool) -> Array:
@@ -83,14 +83,6 @@ def _batch_index(operand: Array, index: Index) -> list[Atom]:
     return [SELECT(EQ(n, 1), ZERO, position) for n, position in zip(operand.shape[:-2], index)]
 
 
-def by_columns(matrix: Array) -> bool:
-    return (
-        isinstance(matrix, Strided)
-        and matrix.type.ndim > 1
-        and matrix.strides[-1] != ONE == matrix.strides[-2]
-    )
-
-
 def _by_loops(a: Array, b: Array, batch: Shape, times: Combine, in_cache: bool = False) -> Array:
     """Sums over an index space whose last axis is the one along which memory runs."""
     extents = {"i": a.shape[-2:-1], "k": a.shape[-1:], "j": b.shape[-1:] if b.type.ndim > 1 else ()}
@@ -116,21 +108,10 @@ def _suits_bundles(terms: Array) -> bool:
     return terms.type.ndim == 2 and terms.type.is_float and not any(isinstance(n, Const) for n in terms.shape)
 
 
-def blas_layout(a: Strided) -> Strided:
-    """The array with a unit stride along rows or columns that do not overlap; copied if need be."""
-    if a.flat:
-        return dense(a.buffer, a.shape, None if a.whole else a.offset)
-    if a.type.ndim == 1:
-        return a if integers.at_most(1, a.strides[0]) else whole(a)
-    along, across = (-2, -1) if by_columns(a) else (-1, -2)
-    return a if a.strides[along] == ONE and integers.at_most(a.shape[along], a.strides[across]) else whole(a)
-
-
-def _matrix(a: Strided, index: Index, transposed: bool = False) -> tuple[Atom, list[Atom]]:
+def _matrix(a: Strided, index: Index, transposed: bool = False) -> tuple[str, list[Atom]]:
     """To BLAS, whose matrices are stored by columns, the transpose of `a`: a flag, and where it is."""
     turned = by_columns(a)
-    flag = Const(ord("T" if turned != transposed else "N"), INT)
-    return CAST(flag, dtype="int8"), [*_start(a, index), a.strides[-1 if turned else -2]]
+    return "T" if turned != transposed else "N", [*_start(a, index), a.strides[-1 if turned else -2]]
 
 
 def _start(a: Strided, index: Index) -> list[Atom]:
@@ -141,20 +122,16 @@ def _by_blas(a: Strided, b: Strided, batch: Shape, shape: Shape) -> Atom:
     result = fresh(a.type.dtype, shape)
     one, zero = Const(1, a.type.element), Const(0, a.type.element)
 
-    def call(routine: str, buffer: Atom, operands: Sequence[Atom], offset: Atom, stride: Atom) -> Atom:
-        name = ("d" if a.type.dtype == "float64" else "s") + routine
-        return CALL_BLAS(buffer, *operands, zero, offset, stride, routine=name, output_at=len(operands) + 2)
-
     if 1 in (a.type.ndim, b.type.ndim):
         matrix, vector = (a, b) if b.type.ndim == 1 else (b, a)
         flag, place = _matrix(matrix, (), transposed=matrix is a)
         stored = matrix.shape if by_columns(matrix) else matrix.shape[::-1]
         operands = [flag, *stored, one, *place, *_start(vector, ()), vector.strides[0]]
-        return call("gemv", result.buffer, operands, ZERO, ONE)
+        return call("gemv", result.buffer, ZERO, *operands, zero, OUTPUT, ONE)
 
     def one_product(index: Index, buffer: Atom) -> list[Atom]:
         (flag_a, place_a), (flag_b, place_b) = _matrix(a, index), _matrix(b, index)
         operands = [flag_b, flag_a, shape[-1], shape[-2], a.shape[-1], one, *place_b, *place_a]
-        return [call("gemm", buffer, operands, result.position(index), shape[-1])]
+        return [call("gemm", buffer, result.position(index), *operands, zero, OUTPUT, shape[-1])]
 
     return sweep(batch, [result.buffer], one_product, ordered=len(batch))[0]

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 
 from adc.backends.native.instructions import ALLOCATE, RELEASE, SAME_BUFFER, array_loop_kind
 from adc.backends.native.lowering.results import first_version
+from adc.backends.native.queries import defined_in
 from adc.ir import integers
 from adc.ir.builder import inside
 from adc.ir.control import LOOP
@@ -34,7 +35,7 @@ def keep_scratch(block: Block) -> None:
 
 def _take_out(body: Block) -> list[Op]:
     """The allocations that are left to make. Buffers whose lives do not overlap still share memory."""
-    inner: set[Atom] = {*body.params, *[out for op in body.ops for out in op.outs]}
+    inner = defined_in(body)
     releases = {first_version(body, op.args[0]): op for op in body.ops if op.prim is RELEASE}
     spare: dict[Hashable, list[Atom]] = defaultdict(list)
     lent: dict[Op, tuple[Hashable, Atom]] = {}  # by the release that ends the loan

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from adc.backends.native.queries import defined_in
 from adc.ir import integers
 from adc.ir.control import IF, LOOP
 from adc.ir.flow import handovers, reachable
@@ -22,8 +23,7 @@ def shared_out(loop: Op) -> list[Var]:
     if body.results[0] != TRUE or not arrays:
         return []
     ops = list(body.walk())
-    inner: set[Atom] = {out for op in ops for out in op.outs} | set(body.params[1:])
-    inner.update(param for op in ops for block in op.blocks for param in block.params)
+    inner = defined_in(body) - {body.params[0]}
     later: dict[Atom, list[Atom]] = defaultdict(list)
     for op in ops:
         for source, destination in handovers(op):

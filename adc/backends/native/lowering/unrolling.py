@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from adc.backends.native.rewriting import rewritten
 from adc.ir.control import LOOP
 from adc.ir.copier import Copier
 from adc.ir.nodes import TRUE, Atom, Block, Const, Op
@@ -14,7 +15,8 @@ _MOST_TRIPS, _MOST_OPERATIONS = 4, 800
 
 def unroll_short_loops(block: Block) -> Block | None:
     """A new block, if there are any."""
-    return _Unroller().copy(block) if any(map(_indices, block.walk())) else None
+    plans = {op: indices for op in block.walk() if (indices := _indices(op))}
+    return rewritten(block, plans, _unrolled) if plans else None
 
 
 def _indices(op: Op) -> range:
@@ -32,11 +34,8 @@ def _indices(op: Op) -> range:
     return range(0)
 
 
-class _Unroller(Copier):
-    def loop(self, op: Op) -> Sequence[Atom]:
-        if not (indices := _indices(op)):
-            return super().loop(op)
-        carried = self.read(op.args[2:])
-        for index in indices:
-            carried = self.inline(op.blocks[0], [Const(index, INT), *carried])[1:]
-        return carried
+def _unrolled(copier: Copier, loop: Op, indices: range) -> Sequence[Atom]:
+    carried = copier.read(loop.args[2:])
+    for index in indices:
+        carried = copier.inline(loop.blocks[0], [Const(index, INT), *carried])[1:]
+    return carried

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 
+from adc.backends.native.queries import defined_in, is_counted
 from adc.ir import integers
-from adc.ir.control import FOREVER, IF
+from adc.ir.control import IF
 from adc.ir.flow import handovers, reachable, uses
-from adc.ir.nodes import TRUE, ZERO, Atom, Block, Const, Op, Var
+from adc.ir.nodes import ZERO, Atom, Block, Const, Op, Var
 from adc.primitives.arrays import ADD_AT, DIM, GATHER, INDEX, SCATTER, SCATTER_ADD, UPDATE
 from adc.primitives.lists import LIST_GET, LIST_PUSH, LIST_RESIZE, LIST_ZEROS
 
@@ -75,7 +76,7 @@ def _may_add_zeros(op: Op) -> bool:
 def steady_pushes(loop: Op) -> dict[int, list[Op]]:
     """For each carried list that a counted loop only pushes to, the pushes of every trip."""
     body = loop.blocks[0]
-    if body.results[0] != TRUE or loop.args[1] == FOREVER:
+    if not is_counted(loop):
         return {}
     pushes: dict[Atom, Op] = {op.outs[0]: op for op in body.ops if op.prim is LIST_PUSH}
     steady = {}
@@ -105,7 +106,7 @@ def write_only(loop: Op, steady: dict[int, list[Op]]) -> list[int]:
 def even_tapes(loop: Op, steady: dict[int, list[Op]], usage: Usage) -> dict[int, tuple[Atom, ...]]:
     """The lists that get an array of one shape on each trip, and then are only read; and that shape."""
     body, found = loop.blocks[0], {}
-    inner = {*body.params, *[out for op in body.ops for out in op.outs]}
+    inner = defined_in(body)
     for k in write_only(loop, steady):
         array, final = steady[k][0].args[1], loop.outs[k]
         if array.type.ndim and len(steady[k]) == 1 and inner.isdisjoint(array.shape):

@@ -64,6 +64,11 @@ def transpose(a: Array, axes: Sequence[int]) -> Array:
     return view(a, [a.shape[k] for k in axes], [Along(axes.index(k)) for k in range(len(axes))])
 
 
+def swap_last(a: Array) -> Array:
+    rank = a.type.ndim
+    return transpose(a, (*range(rank - 2), rank - 1, rank - 2))
+
+
 def broadcast(a: Atom, shape: Shape) -> Array:
     if not isinstance(a, Array):
         return uniform(a, shape)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from adc.backends.native.instructions import BELOW, array_loop_kind
 from adc.backends.native.parallel.variation import Variation
+from adc.backends.native.queries import defined_in
 from adc.ir import integers
 from adc.ir.nodes import ZERO, Atom, Op
 from adc.ir.types import INT
@@ -16,7 +17,7 @@ def borders(variation: Variation) -> dict[Op, list[tuple[Atom, int]]]:
     if not variation.divergent or not array_loop_kind(loop):
         return {}
     body, found = loop.blocks[0], {}
-    inner = {*body.params, *[out for op in body.walk() for out in op.outs]}
+    inner = defined_in(body)
     for op in body.walk():
         if op.prim in (LT, LE, BELOW) and op.args[0].type == INT:
             for side, (moving, bound) in enumerate((op.args, op.args[::-1])):

@@ -8,7 +8,8 @@ from adc.backends.native.instructions import ALLOCATE, LOAD, OWN, RELEASE, STORE
 from adc.backends.native.parallel import functions
 from adc.backends.native.parallel.independence import Independence, independence
 from adc.backends.native.parallel.variation import LANES, WIDEST_STRIDE, Variation
-from adc.backends.native.parallel.work import CHUNK_WORK, known_trips, work_of_trip
+from adc.backends.native.parallel.work import CHUNK_WORK, work_of_trip
+from adc.backends.native.queries import known_trips
 from adc.ir import integers
 from adc.ir.control import IF, LOOP, REC
 from adc.ir.nodes import Atom, Block, Op

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from adc.backends.native.instructions import (
@@ -16,6 +16,7 @@ from adc.backends.native.instructions import (
     STORE,
     array_loop_kind,
 )
+from adc.backends.native.queries import use_counts
 from adc.ir.control import FOREVER, IF, LOOP
 from adc.ir.flow import handovers, reachable, steering
 from adc.ir.nodes import TRUE, Atom, Block, Op, Var
@@ -143,8 +144,7 @@ def _find_accumulators(found: Independence, ops: list[Op]) -> bool:
     """A carried buffer has to be shared out among the trips, or else only added to."""
     body = found.loop.blocks[0]
     makers: dict[Atom, Op] = {out: op for op in ops for out in op.outs}
-    uses = Counter(arg for op in ops for arg in op.args)
-    uses.update(a for block in [body, *[each for op in ops for each in op.blocks]] for a in block.results)
+    uses = use_counts(body)
     for store in (op for op in ops if op.prim is STORE and found.origin(op.args[0]) not in found.private):
         total = makers.get(store.args[2])
         if total and total.prim is PLUS and total.outs[0].type.is_float and uses[total.outs[0]] == 1:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from adc.backends.native.queries import defined_in, known_trips
 from adc.ir.control import FOREVER, LOOP
-from adc.ir.nodes import Atom, Block, Const, Op
+from adc.ir.nodes import Block, Op
 
 CHUNK_WORK = 1 << 20  # operations that are worth handing to a thread
 _USUAL_TRIPS = 8
@@ -18,18 +19,9 @@ class Work(NamedTuple):
     loops: list[tuple[Op, Work]]
 
 
-def known_trips(loop: Op) -> int | None:
-    start, stop = loop.args[:2]
-    if isinstance(start, Const) and isinstance(stop, Const) and stop != FOREVER:
-        return max(0, -((start.value - stop.value) // loop.attrs["step"]))
-    return None
-
-
 def work_of_trip(loop: Op) -> Work:
     body = loop.blocks[0]
-    ops, index = list(body.walk()), body.params[0]
-    inner: set[Atom] = {var for op in ops for var in (*op.outs, *[p for b in op.blocks for p in b.params])}
-    inner.update(body.params)
+    index, inner = body.params[0], defined_in(body)
 
     def measure(block: Block, times: float) -> Work:
         fixed, loops = 0.0, []

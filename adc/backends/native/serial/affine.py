@@ -14,7 +14,7 @@ from adc.ir.nodes import Atom, Block, Const, Op
 from adc.ir.types import FLOAT
 from adc.primitives.arithmetic import NEG, PLUS, SCALE, SELECT
 
-_MOST_CARRIED = 3  # the work grows with their number
+_MOST_CARRIED = 4  # the work grows with their number
 _ZERO, _ONE = Const(0, FLOAT), Const(1, FLOAT)
 
 Form = list[Atom]  # a constant term, and the coefficient of each carried value
@@ -23,8 +23,7 @@ Form = list[Atom]  # a constant term, and the coefficient of each carried value
 def flattened(found: Recurrence) -> Op | None:
     """Another loop with the same parameters and results, if this one is such a recurrence."""
     state, body = list[Atom](found.state), found.loop.blocks[0]
-    is_derivative = any(op.prim is SCALE for op in found.chain)  # the user's own arithmetic keeps its order
-    if not is_derivative or len(state) > _MOST_CARRIED or any(param.type != FLOAT for param in state):
+    if len(state) > _MOST_CARRIED or any(param.type != FLOAT for param in state) or not _is_derivative(found):
         return None
     forms: dict[Atom, Form] = {p: [_ZERO, *[_ONE if q is p else _ZERO for q in state]] for p in state}
     form = lambda atom: forms.get(atom) or [atom, *[_ZERO] * len(state)]
@@ -33,13 +32,8 @@ def flattened(found: Recurrence) -> Op | None:
         for op in found.chain:
             varying = [arg in forms for arg in op.args]
             linear, other = (op.args[0], op.args[-1]) if varying[0] else (op.args[-1], op.args[0])
-            if (
-                op.prim is PLUS
-                and linear in state
-                and not all(varying)
-                and found.readers[linear] == [op]
-                and linear not in body.results
-            ):
+            is_only_use = linear in state and found.readers[linear] == [op] and linear not in body.results
+            if op.prim is PLUS and is_only_use and not all(varying):
                 # Left until the end, this term costs a product or two, and not a pass through all the rest.
                 forms[op.outs[0]], offsets[state.index(linear)] = forms[linear], other
             elif op.prim in (PLUS, NEG):
@@ -59,3 +53,12 @@ def flattened(found: Recurrence) -> Op | None:
             new.results[body.params.index(param)] = total
     new.params, new.ops = body.params, body.ops + new.ops
     return Op(found.loop.prim, found.loop.args, found.loop.attrs, found.loop.outs, (new,), found.loop.span)
+
+
+def _is_derivative(found: Recurrence) -> bool:
+    """Whether all of the state passes through the chain rule. The user's own arithmetic keeps its order."""
+    scaled = set[Atom]()
+    for op in found.chain:
+        if op.prim is SCALE or not scaled.isdisjoint(op.args):
+            scaled.update(op.outs)
+    return all(found.following[param] in scaled for param in found.state)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from adc.backends.native.instructions import LOAD, OWN, STORE
 from adc.backends.native.parallel.functions import INLINE
-from adc.backends.native.parallel.work import known_trips
+from adc.backends.native.queries import known_trips
+from adc.backends.native.rewriting import rewritten
 from adc.backends.native.serial.affine import flattened
 from adc.backends.native.serial.recurrence import Recurrence, has_effect, is_plain_loop
 from adc.backends.native.serial.stages import STRIP, Stage, in_stages, split
@@ -44,7 +45,7 @@ def speed_up_recurrences(block: Block, has_lanes: bool) -> Block:
     plans = {
         loop: plan for loop, repeated in _loops(block) if (plan := _best(loop, has_lanes and not repeated))
     }
-    return optimize(_Rewriter(plans).copy(block)) if plans else block
+    return optimize(rewritten(block, plans, _emit)) if plans else block
 
 
 def _loops(block: Block, repeated: bool = False) -> Iterator[tuple[Op, bool]]:
@@ -96,13 +97,5 @@ def _serial(found: Recurrence, ops: list[Op]) -> float:
     return max(*ready.values(), dividing, sum(cost.alone for cost in costs) - dividing)
 
 
-class _Rewriter(Copier):
-    def __init__(self, plans: dict[Op, _Plan]):
-        super().__init__()
-        self.plans = plans
-
-    def loop(self, op: Op) -> Sequence[Atom]:
-        plan = self.plans.get(op)
-        if plan and plan.stages:
-            return in_stages(self, plan.found, plan.stages)
-        return super().loop(plan.found.loop if plan else op)
+def _emit(copier: Copier, loop: Op, plan: _Plan) -> Sequence[Atom]:
+    return in_stages(copier, plan.found, plan.stages) if plan.stages else Copier.loop(copier, plan.found.loop)

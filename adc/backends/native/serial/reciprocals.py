@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
+from adc.backends.native.queries import use_counts
 from adc.ir.nodes import Block, Op, Var, is_const
 from adc.primitives.arithmetic import DIV, SCALE
 
 
 def share_reciprocals(block: Block) -> None:
     """Changes the block in place. Zero must not win in it: 0 / 0 has to stay a NaN."""
-    uses = Counter([*block.results, *[arg for op in block.walk() for arg in op.args]])
-    uses.update(result for op in block.walk() for inner in op.blocks for result in inner.results)
+    uses = use_counts(block)
 
     def visit(region: Block) -> None:
         ops: list[Op] = []

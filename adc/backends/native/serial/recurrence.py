@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from adc.backends.native.instructions import BAIL_IF, LOAD, OWN, STORE
-from adc.ir.control import FOREVER, IF, LOOP
+from adc.backends.native.queries import counts_by_one
+from adc.ir.control import IF
 from adc.ir.flow import handovers, reachable, uses
-from adc.ir.nodes import TRUE, Atom, Op, Var
+from adc.ir.nodes import Atom, Op, Var
 from adc.primitives.arithmetic import ADD, PLUS, SUB
 from adc.primitives.checks import ADD_OVERFLOWS, CHECK, MUL_OVERFLOWS, SUB_OVERFLOWS
 
@@ -18,9 +19,7 @@ _UNDERSTOOD = {IF, LOAD, STORE, OWN, CHECK, BAIL_IF, ADD_OVERFLOWS, SUB_OVERFLOW
 
 def is_plain_loop(op: Op) -> bool:
     """Whether it is counted, and only loads, computes, checks and stores."""
-    if op.prim is not LOOP or op.blocks[0].results[0] != TRUE or op.args[1] == FOREVER:
-        return False
-    return abs(op.attrs["step"]) == 1 and all(
+    return counts_by_one(op) and all(
         (each.prim.elementwise or each.prim in _UNDERSTOOD)
         and all(atom.type.dtype != "object" for atom in (*each.args, *each.outs))
         for each in op.blocks[0].walk()

@@ -10,12 +10,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from adc.backends.native.instructions import LOAD, OWN, STORE, allocate
+from adc.backends.native.rewriting import in_strips
 from adc.backends.native.serial.bailing import Bailing
 from adc.backends.native.serial.recurrence import Recurrence, has_effect
 from adc.ir import control
 from adc.ir.copier import Copier
 from adc.ir.nodes import TRUE, Atom, Op, Var, const
-from adc.primitives.arithmetic import DIV, MINIMUM
+from adc.primitives.arithmetic import DIV
 
 STRIP = 128
 
@@ -30,11 +31,10 @@ class Stage(NamedTuple):
 def split(found: Recurrence) -> tuple[Stage, Stage, Stage] | None:
     body, late, makers, state = found.loop.blocks[0], found.late, found.makers, found.state
     # A position that has to wait is guarded by a check that has to wait too, which the last stage makes.
-    if any(p.type.ndim for p in state) or any(
-        op.prim in (LOAD, STORE) and op.args[1] in late for op in body.walk()
-    ):
+    positions = [op.args[1] for op in body.walk() if op.prim in (LOAD, STORE)]
+    if any(param.type.ndim for param in state) or not late.isdisjoint(positions):
         return None
-    is_early = lambda value: value in makers and value not in late and value.type.is_float
+    is_early = lambda v: v in makers and v not in late and v.type.is_float and v.type.is_scalar
     is_slow = lambda value: is_early(value) and (makers[value].prim.costly or makers[value].prim is DIV)
     middle, inputs = found.needed_for(
         [found.following[param] for param in state], lambda v: is_early(v) and makers[v].prim is not LOAD
@@ -57,25 +57,21 @@ def split(found: Recurrence) -> tuple[Stage, Stage, Stage] | None:
 
 def in_stages(outside: Copier, found: Recurrence, stages: Sequence[Stage]) -> list[Atom]:
     """Emits the loop, and gives its results."""
-    (start, stop, *inits), step = outside.read(found.loop.args), found.loop.attrs["step"]
+    step = found.loop.attrs["step"]
 
-    def strip(first: Atom, *carried: Atom) -> list[Atom]:
-        end = first + MINIMUM((stop - first) * step, STRIP) * step
+    def strip(first: Atom, end: Atom, *carried: Atom) -> list[Atom]:
         lowest = first if step > 0 else end + 1
         values, buffers = dict(zip(found.following, carried)), dict[Var, Atom]()
 
         def run(stage: Stage) -> None:
             def trip(index: Atom, *parts: Atom) -> list[Atom]:
                 copier, slot = Bailing(outside), index - lowest
-                copier.bind(
-                    [found.loop.blocks[0].params[0], *stage.carried], [index, *parts[len(stage.gives) :]]
-                )
-                taken = [LOAD(buffers[value], slot) for value in stage.takes]
-                copier.bind(stage.takes, taken)
+                copier.bind(found.loop.blocks[0].params[:1], [index])
+                copier.bind(stage.carried, parts[len(stage.gives) :])
+                copier.bind(stage.takes, [LOAD(buffers[value], slot) for value in stage.takes])
                 copier.emit(stage.ops)
-                filled = [
-                    STORE(OWN(part, index), slot, x) for part, x in zip(parts, copier.read(stage.gives))
-                ]
+                given = copier.read(stage.gives)
+                filled = [STORE(OWN(part, index), slot, value) for part, value in zip(parts, given)]
                 return [TRUE, *filled, *copier.read(found.following[param] for param in stage.carried)]
 
             empty = [allocate(value.type.dtype, const(STRIP)) for value in stage.gives]
@@ -85,6 +81,6 @@ def in_stages(outside: Copier, found: Recurrence, stages: Sequence[Stage]) -> li
 
         for stage in stages:
             run(stage)
-        return [TRUE, *values.values()]
+        return list(values.values())
 
-    return control.loop(start, stop, inits, strip, step * STRIP)
+    return in_strips(outside, found.loop, STRIP, strip)

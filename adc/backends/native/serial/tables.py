@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from adc.backends.native.lowering.arrays import is_small
 from adc.backends.native.lowering.shares import unwrapped
 from adc.backends.native.lowering.usage import steady_pushes, write_only
+from adc.backends.native.queries import counts_by_one, defined_in
 from adc.ir import integers
-from adc.ir.control import FOREVER, IF, LOOP
+from adc.ir.control import IF, LOOP
 from adc.ir.flow import free_vars, handovers, is_control, reachable, uses
-from adc.ir.nodes import TRUE, Atom, Op, Var
+from adc.ir.nodes import Atom, Op
 from adc.ir.types import INT
 from adc.primitives.arrays import ADD_AT, INDEX, UPDATE
 from adc.primitives.checks import CHECK, WRAP_INDEX
@@ -36,16 +37,14 @@ class Nest:
 
 def table_nest(outer: Op) -> Nest | None:
     """Only one in which a cell depends on another of its row. The rest have independent trips as they are."""
-    if not _is_counted(outer):
+    if not counts_by_one(outer):
         return None
     rows = outer.blocks[0]
     loops = [op for op in rows.walk() if op.prim is LOOP]
-    if len(loops) != 1 or loops[0] not in rows.ops or not _is_counted(inner := loops[0]):
+    if len(loops) != 1 or loops[0] not in rows.ops or not counts_by_one(inner := loops[0]):
         return None
-    cells, local = inner.blocks[0], {*rows.params, *[out for op in rows.walk() for out in op.outs]}
-    if not local.isdisjoint(inner.args[:2]) or not all(
-        _is_light(op) for op in rows.walk() if op is not inner
-    ):
+    is_light = all(_is_light(op) for op in rows.walk() if op is not inner)
+    if not is_light or not defined_in(rows).isdisjoint(inner.args[:2]):
         return None
     nest, waiting = Nest(outer, inner, []), set[Atom](rows.params[1:])
     for op in rows.ops[: rows.ops.index(inner)]:
@@ -53,38 +52,36 @@ def table_nest(outer: Op) -> Nest | None:
             nest.before.append(op)
         else:
             waiting.update(op.outs)
-    if not waiting.isdisjoint(free_vars(cells)):
+    if not waiting.isdisjoint(free_vars(inner.blocks[0])) or any(op.prim.consumes for op in nest.before):
         return None
-    used, steady = (
-        Counter([*rows.results, *[var for op in rows.ops for var in uses(op)]]),
-        steady_pushes(inner),
-    )
-    distances: set[Step] = set()
+    distances = _sort_carried(nest)
+    if not distances or all(down for down, _ in distances):
+        return None
+    nest.skew = max([1, *[-columns // down + 1 for down, columns in distances if down]])
+    return nest
+
+
+def _sort_carried(nest: Nest) -> set[Step] | None:
+    """Each has to be a counter, a tape or a table. Gives the steps between cells that keep their order."""
+    inner, rows, cells = nest.inner, nest.outer.blocks[0], nest.inner.blocks[0]
+    used = Counter([*rows.results, *[var for op in rows.ops for var in uses(op)]])
+    places = {pair: place for place, pair in enumerate(zip(list[Atom](rows.params[1:]), rows.results[1:]))}
+    steady, distances = steady_pushes(inner), set[Step]()
     for k, (init, param, out) in enumerate(zip(inner.args[2:], cells.params[1:], inner.outs)):
-        if init not in rows.params[1:] or rows.results[place := list[Atom](rows.params).index(init)] is not out:
+        if (init, out) not in places:
             return None
-        nest.places.append(place - 1)
+        nest.places.append(places[init, out])
         if param.type == INT and (gain := integers.difference(cells.results[k + 1], param)) is not None:
             nest.counters[k] = gain
         elif used[init] > 1 or used[out] > 1 or param.type.is_scalar:
             return None
         elif param.type.is_list and not param.type.ndim and k in write_only(inner, steady):
             nest.tapes[k] = steady[k]
-        elif (found := _dependences(nest, k, local | set(cells.params))) is not None:
+        elif (found := _dependences(nest, param)) is not None:
             distances |= found
         else:
             return None
-    nest.skew = max([1, *[-columns // down + 1 for down, columns in distances if down]])
-    return nest if any(not down for down, _ in distances) else None
-
-
-def _is_counted(op: Op) -> bool:
-    return (
-        op.prim is LOOP
-        and op.blocks[0].results[0] == TRUE
-        and op.args[1] != FOREVER
-        and abs(op.attrs["step"]) == 1
-    )
+    return distances
 
 
 def _is_light(op: Op) -> bool:
@@ -95,29 +92,23 @@ def _is_light(op: Op) -> bool:
     return not is_control(op) and all(not out.type.is_list and is_small(out.shape) for out in op.outs)
 
 
-def _dependences(nest: Nest, k: int, local: set[Var]) -> set[Step] | None:
+def _dependences(nest: Nest, table: Atom) -> set[Step] | None:
     """How far it is from a cell to each later one that touches the same element of a carried array."""
     cells = nest.inner.blocks[0]
     ops, links = list(cells.walk()), [pair for op in cells.walk() for pair in handovers(op)]
     later: dict[Atom, list[Atom]] = defaultdict(list)
-    for source, destination in [
-        *links,
-        *[(op.args[0], op.outs[0]) for op in ops if op.prim in (UPDATE, ADD_AT)],
-    ]:
+    writes = [(op.args[0], op.outs[0]) for op in ops if op.prim in (UPDATE, ADD_AT)]
+    for source, destination in [*links, *writes]:
         later[source].append(destination)
-    versions = reachable([cells.params[k + 1]], later)
-    if any(
-        (a in versions) != (b in versions) for a, b in [*links, *zip(cells.results[1:], cells.params[1:])]
-    ):
+    versions = reachable([table], later)
+    links += zip(cells.results[1:], cells.params[1:])
+    if any((source in versions) != (destination in versions) for source, destination in links):
         return None
     accesses = [op for op in ops if not versions.isdisjoint(op.args)]
-    for op in accesses:
-        if (
-            op.prim not in (INDEX, UPDATE, ADD_AT)
-            or any(op.attrs["steps"])
-            or not versions.isdisjoint(op.args[1:])
-        ):
-            return None
+    is_element = lambda op: op.prim in (INDEX, UPDATE, ADD_AT) and not any(op.attrs["steps"])
+    if not all(is_element(op) and versions.isdisjoint(op.args[1:]) for op in accesses):
+        return None
+    local = defined_in(nest.outer.blocks[0])
     axes = list(zip(*[op.args[1 + op.prim.consumes :] for op in accesses]))
     down, across = (_offsets(axes, loop, local) for loop in (nest.outer, nest.inner))
     if down is None or across is None:
@@ -127,7 +118,7 @@ def _dependences(nest: Nest, k: int, local: set[Var]) -> set[Step] | None:
     return {gap for gap in gaps if gap > (0, 0)}
 
 
-def _offsets(axes: list[tuple[Atom, ...]], loop: Op, local: set[Var]) -> list[int] | None:
+def _offsets(axes: list[tuple[Atom, ...]], loop: Op, local: set[Atom]) -> list[int] | None:
     """For an axis along which every access moves with this loop alone: how many trips ahead each is."""
     for positions in axes:
         forms = [integers.form(unwrapped(position)) for position in positions]

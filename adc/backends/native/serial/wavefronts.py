@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from adc.backends.native.parallel.functions import INLINE
+from adc.backends.native.rewriting import rewritten
 from adc.backends.native.serial.bailing import Bailing
 from adc.backends.native.serial.tables import Nest, table_nest
 from adc.ir import control
@@ -25,20 +26,12 @@ _STEEPEST = 4
 def use_wavefronts(block: Block) -> Block:
     """For a block that may bail out. It must be lowered next, or the mark on each diagonal's loop is lost."""
     nests = {op: nest for op in block.walk() if (nest := table_nest(op)) and _pays(nest)}
-    return prune(_Rewriter(nests).copy(block)) if nests else block
+    rewrite = lambda copier, loop, nest: _Wavefront(copier, nest).results()
+    return prune(rewritten(block, nests, rewrite)) if nests else block
 
 
 def _pays(nest: Nest) -> bool:
     return nest.skew <= _STEEPEST and any(op.prim in INLINE for op in nest.inner.blocks[0].walk())
-
-
-class _Rewriter(Copier):
-    def __init__(self, nests: dict[Op, Nest]):
-        super().__init__()
-        self.nests = nests
-
-    def loop(self, op: Op) -> Sequence[Atom]:
-        return _Wavefront(self, self.nests[op]).results() if op in self.nests else super().loop(op)
 
 
 class _Wavefront:
