@@ -182,6 +182,21 @@ def test_whole_numbers_at_any_depth_are_real_when_differentiated():
     assert built["slope"](1.0, 2.5) == 5
 
 
+def test_structured_types_and_results():
+    Path("shapes.py").write_text(
+        "from typing import NamedTuple\n"
+        "class Point(NamedTuple):\n    x: float\n    y: 'float[:]'\n"
+        "def f(p: Point, q: tuple[float, int], r: 'float | None', xs: list[float], d):\n"
+        "    total = p.x * q[0] * q[1] * r * sum(xs) * d['w'][0][0]\n"
+        "    return {'total': total, 'rest': (p.y * p.x, 'text'), 'each': [x * p.x for x in xs]}\n"
+    )
+    f_vjp = generate("vjp shapes.py:f --type \"d={'w': [float[:]]}\"")
+    point = sys.modules["shapes"].Point(2.0, np.array([1.0, 2.0]))
+    value, pull = f_vjp(point, (1.5, 2), 0.5, [1.0, 3.0], {"w": [np.ones(4)]})
+    (bar,) = pull({"total": 1.0, "rest": (np.ones(2), None), "each": [1.0, 10.0]})
+    assert (value["total"], bar.x, bar.y.tolist()) == (12, 6 + 3 + 31, [2, 2])
+
+
 def test_a_dataclass_from_its_annotations():
     energy_grad = generate("grad model.py:energy")
     bar = energy_grad(sys.modules["model"].Spring(2, [1, 3]), 0)

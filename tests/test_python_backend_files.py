@@ -310,3 +310,25 @@ def test_the_least_narrow_int_is_not_negated():
 def test_a_slice_that_moves_only_on_a_very_long_axis():
     tail = adc.jit(lambda a: a[len(a) // 50 // 50 // 50 // 40 :].sum(), backend="python")
     assert tail(np.ones(5_000_001, bool)) == 5_000_000
+
+
+def windows(a, i, j):
+    return a[i:j], a[j:i:-1], a[j::-2], a[i : i + 2], a[::-1]
+
+
+def test_slices_whose_ends_are_known_only_at_run_time():
+    exec(adc.source(adc.jit(windows), np.arange(9.0), 1, 5), scope := {})
+    for n, i, j in itertools.product((0, 1, 5), range(-7, 7), range(-7, 7)):
+        np.testing.assert_equal(scope["windows"](np.arange(n * 1.0), i, j), windows(np.arange(n * 1.0), i, j))
+
+
+def near_edges(x, y):
+    return math.asin(x) + math.log1p(y) * math.floor(y)
+
+
+def test_the_edges_of_other_domains():
+    gradient = as_file(near_edges, 0.5, 0.5)[0]
+    assert gradient(0.6, 2.0) == pytest.approx(1.25) and gradient(1.0, 0.0) == INF
+    for args in (1.5, 0.0), (0.0, -1.0):
+        with pytest.raises(ValueError):
+            gradient(*args)

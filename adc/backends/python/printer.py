@@ -70,8 +70,6 @@ def _simplified(node: ast.AST) -> ast.AST:
                 else:  # `ast.unparse` would put the later comparisons of a long chain in parentheses
                     values.append(ast.Name(ast.unparse(part)) if isinstance(part, ast.Compare) else part)
             return ast.BoolOp(word, values)
-        case ast.UnaryOp(ast.Not(), ast.UnaryOp(ast.Not(), ast.Compare() as test)):
-            return test
         case ast.Call(ast.Name("int" | "float" as outer), [ast.Call(ast.Name(inner)) as converted], []):
             if inner == outer:
                 return converted

@@ -152,8 +152,6 @@ def _rewritten(expr: Term) -> Expr:
     kind, args = expr.kind, expr.args
     if kind in ("times", "array_times"):
         return _guarded_product(expr)
-    if kind == "transpose" and expr.type.ndim == 2 and (inner := _operands(args[0], kind)):
-        return inner[0]
     if expr.type == INT and _offset(expr)[1] and _offset(args[0])[1]:
         return _shifted(expr, 0)
     if kind in ("add", "plus"):

@@ -53,8 +53,6 @@ class Subscript:
         if ends := _constant_ends(start, count, step, extent):
             return ":".join("" if end is None else str(end) for end in ends) + suffix
         if step < 0:
-            if count == extent and step == -1:
-                return "::-1"
             # A slice that runs backwards cannot name a stop before the first element.
             return self.backwards(self.hole(start), self.hole(count), step)
         lower = "" if start == ZERO else self.hole(start)

@@ -87,9 +87,6 @@ class Speller:
         return replace(spelled, checks=True) if op in self._checking else spelled
 
     def _spell(self, op: Op, value_of: Callable[[Atom], Expr]) -> Term:
-        source = getattr(op.args[0], "op", None) if op.prim is arrays.COPY else None
-        if source and source.prim in (arrays.FULL, lists.LIST_ZEROS):
-            op = source  # as cheap to make again as to copy, and clearer
         if idiom := idiom_for(op):
             self.uses_numpy |= "np." in idiom.text
             return term(idiom.text, value_of(idiom.operand), kind=idiom.kind, type=op.outs[0].type)

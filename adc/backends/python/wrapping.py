@@ -28,15 +28,6 @@ def _widest_brackets(line: str) -> list[int]:
     return max(groups, key=lambda group: group[-1] - group[0], default=[])
 
 
-def _filled(pieces: list[str], width: int) -> list[str]:
-    lines = pieces[:1]
-    for piece in pieces[1:]:
-        joined = f"{lines[-1]} {piece}"
-        is_open = lines[-1].count("(") + lines[-1].count("[") > lines[-1].count(")") + lines[-1].count("]")
-        lines[-1:] = [joined] if is_open or len(joined) <= width else [lines[-1], piece]
-    return lines
-
-
 def wrapped(line: str, indent: str) -> list[str]:
     """The lines of one statement. It stays whole where breaking would not help."""
     cuts = _widest_brackets(line) if len(indent + line) > LINE_WIDTH else []
@@ -46,7 +37,5 @@ def wrapped(line: str, indent: str) -> list[str]:
     items = [inside]
     if len(inner + inside) > LINE_WIDTH and len(cuts) > 2 and not re.search(r"\b(for|lambda)\b", inside):
         items = [f"{item}," for a, b in zip(cuts, cuts[1:]) if (item := line[a + 1 : b].strip())]
-    elif len(inner + inside) > LINE_WIDTH and len(cuts) == 2 and not {'"', "'"} & set(inside):
-        items = _filled(re.split(r" (?=or )", inside), LINE_WIDTH - len(inner))
     middle = [each for item in items for each in wrapped(item, inner)]
     return [indent + line[: cuts[0] + 1], *middle, indent + line[cuts[-1] :]]
