@@ -10,6 +10,7 @@ from adc.backends.native.serial import choice, wavefronts
 from tests.test_native_parallel import afresh, needs_lanes, points
 
 pytestmark = needs_lanes
+thorough = lambda f: pytest.param(f, marks=pytest.mark.thorough)
 
 
 @pytest.fixture
@@ -53,6 +54,15 @@ def steep_and_backwards(x, y):
     return table.sum()
 
 
+def keeps_small_arrays(x, y):
+    table = np.zeros((len(x) + 1, len(y) + 1))
+    for i in range(len(x)):
+        for j in range(len(y)):
+            options = np.array([table[i, j], table[i, j + 1], table[i + 1, j]]) * -x[i]
+            table[i + 1, j + 1] = (x[i] - y[j]) ** 2 - np.log(np.sum(np.exp(options)))
+    return table.sum()
+
+
 def wraps_around(x, y):
     table = np.ones((len(x), len(y)))
     for i in range(len(x)):
@@ -86,7 +96,7 @@ def carries_a_float(x, y):
     return table.sum()
 
 
-@pytest.mark.parametrize("f", [alignment, pytest.param(steep_and_backwards, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("f", [alignment, thorough(steep_and_backwards), thorough(keeps_small_arrays)])
 def test_a_table_is_filled_along_diagonals(f, used):
     for rows, columns in [(70, 9), (9, 45), (33, 10)]:
         check_gradient(f, points(rows) / 2, points(columns) / 3)
@@ -145,7 +155,7 @@ def follows_its_own_index(x):
     return total
 
 
-@pytest.mark.parametrize("f", [filtered, pytest.param(uses_its_total, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("f", [filtered, thorough(uses_its_total)])
 def test_a_recurrence_is_run_in_stages(f, used):
     for n in (9, 128, 129, 300):
         check_gradient(f, points(n))

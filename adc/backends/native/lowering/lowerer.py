@@ -241,8 +241,6 @@ class Lowerer(Copier):
             for k, value in enumerate(values):
                 if isinstance(value, Strided) and body.params[k + 1] in shares:
                     values[k] = dense(OWN(value.buffer, index), value.shape)
-                elif isinstance(value, ScalarList) and body.params[k + 1] in shares:
-                    values[k] = value.changed(value.length, OWN(value.data, index))
                 elif k in counted and isinstance(value, ScalarList | Tape):
                     length = inits[k].shape[0] + between(start, index) * counted[k]
                     values[k] = value.changed(length, OWN(value.data, index))

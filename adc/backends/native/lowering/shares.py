@@ -17,7 +17,7 @@ from adc.primitives.checks import WRAP_INDEX
 def shared_out(loop: Op) -> list[Var]:
     """The carried arrays of which no two trips touch the same element."""
     body = loop.blocks[0]
-    if loop.attrs.get("apart"):  # as whoever made the loop has proved, of its lists too
+    if loop.attrs.get("apart"):  # as whoever made the loop has proved
         return body.params[1:]
     arrays = [param for param in body.params if param.type.ndim and not param.type.is_list]
     if body.results[0] != TRUE or not arrays:

@@ -30,8 +30,9 @@ class Nest:
     inner: Op
     before: list[Op]  # what a cell needs from its row
     places: list[int] = field(default_factory=list)  # the positions in the outer's
+    tables: list[int] = field(default_factory=list)
     counters: dict[int, int] = field(default_factory=dict)  # ints, and what each cell adds
-    tapes: dict[int, list[Op]] = field(default_factory=dict)  # lists, and each cell's pushes, last first
+    tapes: dict[int, list[Op]] = field(default_factory=dict)  # lists, and each cell's pushes
     skew: int = 0  # the cells for which skew * row + column is the same do not depend on one another
 
 
@@ -75,10 +76,11 @@ def _sort_carried(nest: Nest) -> set[Step] | None:
             nest.counters[k] = gain
         elif used[init] > 1 or used[out] > 1 or param.type.is_scalar:
             return None
-        elif param.type.is_list and not param.type.ndim and k in write_only(inner, steady):
-            nest.tapes[k] = steady[k]
+        elif k in write_only(inner, steady) and all(is_small(push.args[1].shape) for push in steady[k]):
+            nest.tapes[k] = steady[k][::-1]
         elif (found := _dependences(nest, param)) is not None:
             distances |= found
+            nest.tables.append(k)
         else:
             return None
     return distances

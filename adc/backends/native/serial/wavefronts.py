@@ -5,6 +5,7 @@ Each cell's arithmetic is unchanged. The lanes have to gather and scatter, which
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from adc.backends.native.parallel.functions import INLINE
@@ -14,10 +15,12 @@ from adc.backends.native.serial.tables import Nest, table_nest
 from adc.ir import control
 from adc.ir.builder import child_block, cursor, inside
 from adc.ir.copier import Copier
-from adc.ir.nodes import TRUE, ZERO, Atom, Block, Op
+from adc.ir.nodes import TRUE, ZERO, Atom, Block, Const, Op
 from adc.optimize.prune import prune
 from adc.primitives.arithmetic import MAXIMUM, MINIMUM
-from adc.primitives.lists import LIST_RESIZE, LIST_SET
+from adc.primitives.arrays import FULL, UPDATE, row_window
+from adc.primitives.arrays import row as row_of
+from adc.primitives.lists import LIST_PUSH
 
 _BAND = 32  # rows, which stay in the cache from one diagonal to the next
 _STEEPEST = 4
@@ -39,6 +42,7 @@ class _Wavefront:
         self.outside, self.nest = outside, nest
         self.rows, self.columns = (self._trips(loop) for loop in (nest.outer, nest.inner))
         self.inits = outside.read(nest.outer.args[place + 2] for place in nest.places)
+        self.pushes = [push for pushes in nest.tapes.values() for push in pushes]
 
     def _trips(self, loop: Op) -> Atom:
         start, stop = self.outside.read(loop.args[:2])
@@ -48,15 +52,22 @@ class _Wavefront:
         return self.outside.read(loop.args[:1])[0] + trip * loop.attrs["step"]
 
     def results(self) -> list[Atom]:
-        nest, carried = self.nest, list(self.inits)
+        nest, cells = self.nest, self.rows * self.columns
         start, stop, *inits = self.outside.read(nest.outer.args)
         params = nest.outer.blocks[0].params[1:]
         outs = control.loop(start, stop, inits, self._rest_of_row, nest.outer.attrs["step"], params)
+        # What is pushed waits in arrays, which can be filled in any order.
+        waiting = [
+            FULL(Const(0, push.args[1].type.element), cells, *push.args[1].shape) for push in self.pushes
+        ]
+        filled = control.loop(
+            0, self.rows, [*[self.inits[k] for k in nest.tables], *waiting], self._band, _BAND
+        )
+        for k, table in zip(nest.tables, filled):
+            outs[nest.places[k]] = table
+        pushed = dict(zip(self.pushes, filled[len(nest.tables) :]))
         for k, pushes in nest.tapes.items():
-            carried[k] = LIST_RESIZE(carried[k], carried[k].shape[0] + self.rows * self.columns * len(pushes))
-        for k, out in enumerate(control.loop(0, self.rows, carried, self._band, _BAND)):
-            if k not in nest.counters:
-                outs[nest.places[k]] = out
+            outs[nest.places[k]] = _extended(self.inits[k], [pushed[push] for push in pushes])
         return outs
 
     def _rest_of_row(self, *params: Atom) -> list[Atom]:
@@ -88,19 +99,22 @@ class _Wavefront:
 
         return [TRUE, *control.loop(0, (height - 1) * skew + self.columns, carried, diagonal)]
 
-    def _cell(self, row: Atom, column: Atom, carried: Sequence[Atom]) -> list[Atom]:
+    def _cell(self, row: Atom, column: Atom, arrays: Sequence[Atom]) -> list[Atom]:
         nest, copier, earlier = self.nest, Bailing(self.outside), row * self.columns + column
-        body, counts = nest.inner.blocks[0], self._counted(self.inits, earlier)
+        body, tables = nest.inner.blocks[0], dict(zip(nest.tables, arrays))
         copier.bind(nest.outer.blocks[0].params[:1], [self._index(nest.outer, row)])
         copier.emit(nest.before)
-        values = [counts[k] if k in nest.counters else value for k, value in enumerate(carried)]
+        values = [tables.get(k, value) for k, value in enumerate(self._counted(self.inits, earlier))]
         copier.bind(body.params, [self._index(nest.inner, column), *values])
-        copier.emit([op for op in body.ops if not any(op in pushes for pushes in nest.tapes.values())])
-        results = [
-            carried[k] if k in nest.counters else x for k, x in enumerate(copier.read(body.results[1:]))
-        ]
-        for k, pushes in nest.tapes.items():
-            results[k], first = carried[k], self.inits[k].shape[0] + earlier * len(pushes)
-            for position, value in enumerate(copier.read(push.args[1] for push in reversed(pushes))):
-                results[k] = LIST_SET(results[k], value, first + position)
+        copier.emit([op for op in body.ops if op not in self.pushes])
+        results = copier.read(body.results[k + 1] for k in tables)
+        for array, value in zip(arrays[len(tables) :], copier.read(push.args[1] for push in self.pushes)):
+            where, steps = row_window(array, earlier)
+            results.append(UPDATE(array, value, *where, steps=steps))
         return results
+
+
+def _extended(tape: Atom, arrays: Sequence[Atom]) -> Atom:
+    """With the first row of each array, then the second of each, and so on."""
+    push = lambda k, tape: [TRUE, functools.reduce(LIST_PUSH, [row_of(array, k) for array in arrays], tape)]
+    return control.loop(0, arrays[0].shape[0], [tape], push)[0]
