@@ -38,8 +38,9 @@ class _Scope:
     """What the checks and branches around a point have established: ranges of atoms, and safe calls."""
 
     def __init__(self, outer: _Scope | None = None):
-        self._outer, self._opened = outer, len(outer._notes) if outer else 0
         self._notes: list[Any] = []
+        self._outer = outer
+        self._opened: int = len(outer._notes) if outer else 0
         self._latest: dict[Any, int] = {}
 
     def note(self, key: Any, fact: Any = True) -> None:
@@ -53,7 +54,8 @@ class _Scope:
         while scope:
             if (position := scope._latest.get(key, count)) < count:
                 return scope._notes[position]
-            scope, count = scope._outer, scope._opened
+            count = scope._opened
+            scope = scope._outer
         return None
 
     def learn(self, test: Atom, truth: bool) -> _Scope:

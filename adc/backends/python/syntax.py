@@ -246,7 +246,9 @@ class Function:
 
 
 def rename_variables(body: Sequence[Stmt], new: dict[Local, Local]) -> None:
-    change = lambda local: new.get(local, local)
+    def change(local: Local) -> Local:
+        return new.get(local, local)
+
     for stmt in walk(body):
         stmt.targets, stmt.reusable = list(map(change, stmt.targets)), list(map(change, stmt.reusable))
         if not new.keys().isdisjoint(stmt.reads):
