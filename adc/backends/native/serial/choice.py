@@ -21,6 +21,7 @@ from adc.primitives.arithmetic import NEG
 
 _LEAST_GAIN = 1.25
 _LONGEST_BODY = 400  # which would be compiled again, in vectors
+_MOST_SPLIT = 4  # loops in a program, since each takes a twentieth of a second more to compile
 
 
 class _Cycles(NamedTuple):
@@ -45,6 +46,9 @@ def speed_up_recurrences(block: Block, has_lanes: bool) -> Block:
     plans = {
         loop: plan for loop, repeated in _loops(block) if (plan := _best(loop, has_lanes and not repeated))
     }
+    staged = sorted((loop for loop in plans if plans[loop].stages), key=lambda loop: -plans[loop].cycles)
+    for loop in staged[_MOST_SPLIT:]:
+        del plans[loop]
     return optimize(rewritten(block, plans, _emit)) if plans else block
 
 
