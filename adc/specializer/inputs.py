@@ -198,7 +198,9 @@ class Inputs:
                     source.code,
                     ".flags).c_contiguous and flags.aligned",
                 )
-            operand = source.code if ready else call(np.require, source.code, Code.of(dtype), literal("CA"))
+            operand = (
+                source.code if ready else call(np.require, source.code, Code.of(dtype), Code.of("['C', 'A']"))
+            )
             c_order = ready
             outside.guard(f"{label} has {value.ndim} dimension(s)", source.code, f".ndim == {value.ndim}")
         data = outside.input(operand if value.ndim else Code.of(operand, "[()]"), type, self.name(source))
