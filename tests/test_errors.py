@@ -76,7 +76,7 @@ def doubling_tuple(x):
         pair = (pair, pair)  # here
 
 
-@refused("takes a derivative at each level", 3.0)
+@refused("takes a derivative or a checkpoint at each level", 3.0)
 def order_from_data(x):
     return x * x if x < 0 else derivative(lambda y: order_from_data(y - 1))(x)  # here
 

@@ -22,7 +22,9 @@ from adc import (
     grad,
     hessian,
     jit,
+    jvp,
     stop_gradient,
+    value_and_grad,
 )
 from tests import oracle
 
@@ -196,3 +198,84 @@ def test_explain():
     assert "mode is 'flip'" in assumed and "print(x)" in called and "x (float64)" in stored
     assert "mode is 'same'" in recompiled
     assert "nothing" in explain(jit(math.sin), 1.0)
+
+
+@custom_jvp
+def snapped(x):
+    return np.round(x)
+
+
+@custom_vjp
+def capped(x):
+    return x
+
+
+snapped.defjvp(lambda p, t: (snapped(p[0]), t[0]))
+capped.defvjp(lambda x: (x, None), lambda _, g: (np.clip(g, -1.0, 1.0),))
+SIZES = np.linspace(1, 3, 20)
+
+
+def test_a_backward_rule_sees_each_real_cotangent():
+    def summed(w):
+        total = 0.0
+        for x in SIZES:
+            if x > 100:
+                break
+            total += capped(w * x)
+        return 10 * total
+
+    assert grad(summed)(1.0) == approx(SIZES.sum())
+    assert grad(lambda w: sum((capped(w) * x) ** 2 for x in SIZES))(1.0) == 20
+
+
+def test_rules_and_draws_inside_a_checkpoint(capsys):
+    def layer(x):
+        print("once")
+        return 3 * snapped(x)
+
+    assert grad(lambda x: checkpoint(layer)(x))(1.2) == 3
+    assert hessian(lambda x: checkpoint(layer)(x[0]) ** 2)(np.ones(2))[0, 0] == 18
+    assert capsys.readouterr().out == "once\n" * 2
+    value, slope = jvp(checkpoint(lambda x: x * np.random.rand()), (1.0,), (1.0,))
+    assert value == slope and len({*value_and_grad(checkpoint(lambda x: x * np.random.rand()))(1.0)}) == 1
+
+
+def test_a_rule_on_a_value_that_another_rule_captures():
+    def f(w):
+        scaled = custom_jvp(lambda x: x * snapped(w))
+        scaled.defjvp(lambda p, t: (scaled(p[0]), t[0] * snapped(w)))
+        return scaled(2.0)
+
+    assert grad(f)(1.2) == derivative(f)(1.2) == 2
+
+
+def test_a_checkpoints_result_with_no_derivative():
+    def f(x):
+        twice, size = checkpoint(lambda: (2 * x, np.ones(3) * stop_gradient(x)))()
+        return np.copysign(size, twice).sum() + twice
+
+    assert derivative(f)(1.0) == 2
+
+
+def settled(b):
+    old, new = 0.0, b
+    while abs(new - old) > 1e-13:
+        old, new = new, 0.5 * new + b
+    return new
+
+
+def test_a_rule_that_iterates_on_its_tangent_serves_only_its_own_mode():
+    by_jvp, by_vjp = custom_jvp(settled), custom_vjp(settled)
+    by_jvp.defjvp(lambda p, t: (by_jvp(p[0]), settled(t[0])))
+    by_vjp.defvjp(lambda b: (by_vjp(b), None), lambda _, g: (settled(g),))
+    for f, own, other in ((by_jvp, derivative, grad), (by_vjp, grad, derivative)):
+        assert own(f)(1.0) == approx(2)
+        with pytest.raises(CompileError, match="looks at its tangent"):
+            other(f)(1.0)
+
+
+def test_a_rules_function_that_draws_is_not_run_twice():
+    dithered = custom_jvp(lambda x: np.floor(x + np.random.rand()))
+    dithered.defjvp(lambda p, t: (dithered(p[0]), t[0]))
+    with pytest.raises(CompileError, match="would run twice"):
+        hessian(lambda x: dithered(0.5) * (x @ x))(np.ones(20))

@@ -7,14 +7,13 @@ most operations only have to leave that axis alone. No branch or loop depends on
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 
 from adc.ir import control
 from adc.ir.builder import emit
 from adc.ir.control import IF, LOOP
 from adc.ir.copier import Copier
-from adc.ir.flow import handovers, is_control, reachable, steering
+from adc.ir.flow import dependents, handovers, steering
 from adc.ir.nodes import ONE, ZERO, Atom, Block, Op, Var, static_shape
 from adc.primitives import arrays, lists
 from adc.primitives.arithmetic import broadcast_shape
@@ -47,12 +46,7 @@ class Batch:
 
     def __init__(self, block: Block):
         self.block = block
-        later: dict[Atom, list[Atom]] = defaultdict(list)
-        for op in block.walk():
-            pairs = handovers(op) if is_control(op) else ((a, out) for a in op.args for out in op.outs)
-            for source, destination in () if op.prim is DIM else pairs:
-                later[source].append(destination)
-        self.seeded = reachable(block.params, later)
+        self.seeded = dependents(block, block.params, lambda op: () if op.prim is DIM else op.args)
         self.has_loops = any(op.prim is LOOP for op in block.walk())
 
     def pays(self) -> bool:

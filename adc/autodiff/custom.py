@@ -7,10 +7,12 @@ from typing import Any
 
 from adc.autodiff import forward, loops, reverse
 from adc.autodiff.activity import active_values
-from adc.autodiff.rules import CALL, Rewriter, Rule, as_block, call, silently
+from adc.autodiff.rules import CALL, Rewriter, Rule, as_block, call
+from adc.errors import CompileError
+from adc.ir.flow import dependents, steering
 from adc.ir.nodes import Atom, Block, Op, Primitive
-from adc.primitives.arithmetic import PLUS
-from adc.primitives.arrays import SHAPED
+from adc.primitives.arithmetic import PLUS, SELECT
+from adc.primitives.arrays import DIM, SHAPED
 from adc.primitives.lists import zeros_like
 
 Tangents = Sequence[Atom | None]
@@ -46,13 +48,16 @@ def push_through_call(
         # The backward rule is linear in the cotangents, so its own reverse derivative is the forward one.
         zeros = list(map(zeros_like, outs[:count]))
         linear = as_block(zeros, lambda bars: rule.run(rule.backward, operands, *outs[count:], *bars))
+        _insist_on_linear(linear, linear.params)
         _, transposed, residuals = reverse.pull_back(linear, zeros, rule.arity)
         outs[count:] = transposed(residuals, _filled(given, args))
     else:
         outs = rule.run(rule.jvp, operands, *args, *_filled(given, args))
     own: Tangents = [SHAPED(slope, *value.shape) for value, slope in zip(outs, outs[count:])]
     if any(tangents[rule.arity :]):  # the rule says nothing about what the function captures
-        _, more = _through_primal(rule, operands, [None] * rule.arity + [*tangents[rule.arity :]], tag)
+        _, more = _through_primal(
+            rule.again(), operands, [None] * rule.arity + [*tangents[rule.arity :]], tag
+        )
         own = [PLUS(a, b) if b else a for a, b in zip(own, more)]
     return outs[:count], own
 
@@ -78,7 +83,7 @@ WITH_SLOPE = Primitive(
     "with_slope", _same, partials=[None, lambda y, a, b: 1]
 )  # one's value, the other's derivative
 # with_backward(*results, *operands, *residuals): the results, with the derivative that the rule gives.
-_WITH_BACKWARD = Primitive(
+WITH_BACKWARD = Primitive(
     "with_backward",
     lambda *atoms, rule, impure: [_same(atom) for atom in atoms[: len(rule.primal.results)]],
     linear=slice(None),
@@ -89,7 +94,7 @@ _WITH_BACKWARD = Primitive(
 def resolve_marker(op: Op, operands: list[Atom]) -> Sequence[Atom] | None:
     if op.prim is DISPLACEMENT:
         return [zeros_like(operands[0])]
-    return operands[: len(op.outs)] if op.prim in (HELD, WITH_SLOPE, _WITH_BACKWARD) else None
+    return operands[: len(op.outs)] if op.prim in (HELD, WITH_SLOPE, WITH_BACKWARD) else None
 
 
 def _expanded(rule: Rule, operands: list[Atom], captures_vary: bool) -> list[Atom]:
@@ -97,7 +102,7 @@ def _expanded(rule: Rule, operands: list[Atom], captures_vary: bool) -> list[Ato
     held = [HELD(atom) if atom.type.is_float else atom for atom in operands]
     if rule.forward:
         outs = rule.run(rule.forward, held, *held[:arity])
-        marked = _WITH_BACKWARD(
+        marked = WITH_BACKWARD(
             *outs[:count], *operands[:arity], *held[arity:], *outs[count:], rule=rule, impure=False
         )
         slopes = list(marked)
@@ -105,29 +110,53 @@ def _expanded(rule: Rule, operands: list[Atom], captures_vary: bool) -> list[Ato
         outs = rule.run(rule.jvp, held, *held[:arity], *map(DISPLACEMENT, operands[:arity]))
         slopes = [SHAPED(slope, *value.shape) for value, slope in zip(outs, outs[count:])]
     if captures_vary:
-        slopes = list(map(PLUS, slopes, rule.value([*held[:arity], *operands[arity:]])))
+        slopes = list(map(PLUS, slopes, rule.again().value([*held[:arity], *operands[arity:]])))
     return list(map(WITH_SLOPE, outs[:count], slopes))
+
+
+def _displacements(block: Block) -> list[Atom]:
+    return [op.outs[0] for op in block.walk() if op.prim is DISPLACEMENT]
+
+
+def _tangents(block: Block, seeds: Sequence[Atom]) -> set[Atom]:
+    """What rules compute from the zeros that stand in for their tangents."""
+    read_by = lambda op: () if op.prim in (HELD, DIM) else op.args[:1] if op.prim is WITH_SLOPE else op.args
+    return dependents(block, seeds, read_by)
+
+
+def _insist_on_linear(block: Block, seeds: Sequence[Atom]) -> None:
+    """A rule is transposed by running it on zeros, so it has to do to them what it does to any tangent."""
+    tangents = _tangents(block, seeds)
+    for op in block.walk():
+        tests = op.args[:1] if op.prim is SELECT else steering(op)
+        if not tangents.isdisjoint(tests) and any(out.type.is_float and out in tangents for out in op.outs):
+            raise CompileError(
+                op.span,
+                "this rule looks at its tangent to decide what to do, so it cannot serve the other mode",
+                "Take a fixed number of steps, or use np.linalg.solve or adc.fixed_point.",
+            )
 
 
 def apply_rules(block: Block, wanted: int) -> Block:
     """The block with each call that reverse mode has to pass through replaced by its rule."""
-    first = True
     while any(op.prim is CALL for op in block.walk()):
         active = active_values(block, block.params, block.results[:wanted])
         calls = {op for op in block.walk() if op.prim is CALL and not active.isdisjoint(op.outs)}
         calls = {op for op in calls if not op.attrs["rule"].recomputed}
         if not calls:
             break
+        tangents = _tangents(block, _displacements(block))
 
         def rewrite(op: Op, operands: list[Atom]) -> Sequence[Atom] | None:
             if op not in calls:  # noqa: B023
                 return None
             rule = op.attrs["rule"]
-            if not first and not rule.forward:  # noqa: B023
+            if not rule.forward and not tangents.isdisjoint(op.args):  # noqa: B023
                 return rule.value(operands)  # a rule has applied it to tangents, in which it is linear
             return _expanded(rule, operands, not active.isdisjoint(op.args[rule.arity :]))  # noqa: B023
 
-        block, first = Rewriter(rewrite).copy(block), False
+        block = Rewriter(rewrite).copy(block)
+        _insist_on_linear(block, _displacements(block))
     return block
 
 
@@ -138,8 +167,8 @@ def pull_through_checkpoint(bars: Any, op: Op) -> None:
 
     def again(params: Any) -> list[Atom]:
         fresh = dict(zip(moving, params))
-        primal = Rewriter(loops.without_checks).copy(silently(rule.primal))
-        results = rule.run(primal, [fresh.get(arg, arg) for arg in op.args])
+        primal = Rewriter(loops.without_checks).copy(rule.primal)
+        results = rule.again().run(primal, [fresh.get(arg, arg) for arg in op.args])
         return [results[k] for k in wanted]
 
     _, backpropagator, residuals = reverse.pull_back(as_block(moving, again), moving, len(wanted))

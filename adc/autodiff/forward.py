@@ -48,7 +48,7 @@ def tangent_of(
             for tangent, partial in zip(tangents, prim.partials)
             if tangent is not None and partial
         ]
-        return [BROADCAST(reduce(PLUS, terms), *results[0].shape)]
+        return [BROADCAST(reduce(PLUS, terms), *results[0].shape) if terms else None]
     assert prim.linear
     operands = list(args)
     operands[prim.linear] = [t or zeros_like(arg) for arg, t in zip(args, tangents)][prim.linear]

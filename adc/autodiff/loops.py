@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from adc.autodiff.rules import CALL
 from adc.ir.control import IF, LOOP, RECUR
-from adc.ir.flow import handovers, is_control, outer_targets, reachable, steering
+from adc.ir.flow import dependents, handovers, is_control, outer_targets, steering
 from adc.ir.nodes import TRUE, Atom, Block, Op
 from adc.primitives.arithmetic import ADD, NOT, PLUS, SELECT, SUB, operands_of
 from adc.primitives.arrays import ADD_AT, DIM, SHAPED, UPDATE
@@ -75,13 +74,7 @@ def gains_from_weights(loop: Op, active: set[Atom]) -> bool:
 
 
 def _versions(body: Block, totals: Sequence[Atom]) -> set[Atom]:
-    ops = list(body.walk())
-    later: dict[Atom, list[Atom]] = defaultdict(list)
-    for op in ops:
-        pairs = handovers(op) if is_control(op) else [(op.args[k], op.outs[0]) for k in _passed_through(op)]
-        for source, destination in pairs:
-            later[source].append(destination)
-    return reachable(totals, later)
+    return dependents(body, totals, lambda op: [op.args[k] for k in _passed_through(op)])
 
 
 def _go_unread(body: Block, carried: Sequence[Atom]) -> bool:

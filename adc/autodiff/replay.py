@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from adc.autodiff.rules import CALL, has_effects, without_prints
 from adc.ir.builder import child_block, inside, parameter
 from adc.ir.code import Code, Named
 from adc.ir.copier import Copier
@@ -26,6 +27,8 @@ class _Journalled(Copier):
         self.journal, self.replaying = journal, replaying
 
     def primitive(self, op: Op) -> Sequence[Atom]:
+        if op.prim is CALL and self.replaying:
+            return without_prints(op, self.read(op.args)) or super().primitive(op)
         if not _is_effect(op) or not (op.outs or self.replaying):
             return super().primitive(op)
         if not op.outs:
@@ -39,7 +42,7 @@ class _Journalled(Copier):
 
 def record(block: Block, args: Sequence[Atom]) -> tuple[list[Atom], Atom | None]:
     """Emit the first run. Gives its results, and a journal if it has effects."""
-    if not any(map(_is_effect, block.walk())):
+    if not has_effects(block):
         return Copier().inline(block, args), None
     journal = _private(Code.of("[]"))
     return _Journalled(journal, False).inline(block, args), journal

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from adc.errors import CompileError
 from adc.ir.builder import child_block, cursor, inside, parameter
@@ -16,6 +15,7 @@ from adc.ir.code import Code
 from adc.ir.copier import Copier
 from adc.ir.flow import free_vars
 from adc.ir.nodes import Atom, Block, Const, Inferred, Op, Primitive, Var
+from adc.ir.types import OBJECT
 from adc.primitives.checks import HOST
 
 
@@ -33,6 +33,7 @@ class Rule:
     backward: Block | None = None
     recomputed: bool = False
     captured: tuple[Var, ...] = ()
+    silent: bool = False  # it has run before, so it does not print
 
     @property
     def arity(self) -> int:
@@ -46,15 +47,25 @@ class Rule:
                 "a function with its own rule is differentiated more often here than where it was called",
                 "Take all the derivatives around the call, not of a backpropagator that was made earlier.",
             )
-        copier = Copier()
+        copier = Rewriter(without_prints) if self.silent else Copier()
         copier.env.update(zip(self.captured, operands[self.arity :], strict=True))
         return copier.inline(block, args)
 
     def value(self, operands: Sequence[Atom]) -> list[Atom]:
         return self.run(self.primal, operands, *operands[: self.arity])
 
+    def again(self) -> Rule:
+        """For running a second time."""
+        if has_effects(self.primal, prints=False):
+            raise CompileError(
+                cursor.span,
+                "this function with its own rule has an effect, such as a random draw, and would run twice",
+                "Make the draw outside, and pass it as an argument.",
+            )
+        return replace(self, silent=True)
 
-def _infer_call(*operands: Atom, rule: Rule, impure: bool) -> list[Inferred]:
+
+def _infer_call(*operands: Atom, rule: Rule, **effects: bool) -> list[Inferred]:
     theirs = [*rule.primal.params, *rule.captured]
     ours: dict[Atom, Atom] = dict(zip(theirs, operands))
     ours.update(pair for var, operand in zip(theirs, operands) for pair in zip(var.shape, operand.shape))
@@ -66,16 +77,20 @@ def _infer_call(*operands: Atom, rule: Rule, impure: bool) -> list[Inferred]:
 CALL = Primitive("call", _infer_call, effect=True, costly=True)
 
 
-def has_effects(block: Block, sinks: bool = True) -> bool:
-    return any(op.attrs.get("impure") and (sinks or not op.attrs.get("sink")) for op in block.walk())
+def _only_shows(op: Op) -> bool:
+    """A random draw is a sink too, but it gives numbers."""
+    return op.attrs["sink"] and all(type == OBJECT for type in op.attrs.get("types", ()))
+
+
+def has_effects(block: Block, prints: bool = True) -> bool:
+    return any(op.attrs.get("impure") and (prints or not _only_shows(op)) for op in block.walk())
 
 
 def call(rule: Rule, args: Sequence[Atom]) -> list[Atom]:
     blocks = [block for block in (rule.primal, rule.jvp, rule.forward, rule.backward) if block]
     captured = tuple(dict.fromkeys(var for block in blocks for var in free_vars(block)))
-    return list(
-        CALL(*args, *captured, rule=replace(rule, captured=captured), impure=has_effects(rule.primal))
-    )
+    effects = {"impure": has_effects(rule.primal), "sink": not has_effects(rule.primal, prints=False)}
+    return list(CALL(*args, *captured, rule=replace(rule, captured=captured), **effects))
 
 
 def as_block(like: Sequence[Atom], build: Callable[[list[Var]], Sequence[Atom]]) -> Block:
@@ -104,13 +119,12 @@ def inline_calls(block: Block) -> Block:
     return block
 
 
-def silently(block: Block) -> Block:
-    """The block without its prints, for running a second time."""
-    is_print = lambda op: op.prim is HOST and op.attrs["impure"] and op.attrs["sink"]
-    quiet: Any = lambda op, operands: (
-        HOST(code=_NONE, types=op.attrs["types"], impure=False, sink=True) if is_print(op) else None
-    )
-    return Rewriter(quiet).copy(inline_calls(block)) if has_effects(block) else block
-
-
-_NONE = Code.of("(None,)")
+def without_prints(op: Op, operands: list[Atom]) -> Sequence[Atom] | None:
+    """A rewrite for code that runs a second time."""
+    if not op.attrs.get("impure"):
+        return None
+    if op.prim is CALL:
+        return CALL(*operands, rule=op.attrs["rule"].again(), impure=False, sink=True)
+    if _only_shows(op):
+        return HOST(code=Code.of("(None,)"), types=op.attrs["types"], impure=False, sink=True)
+    return None

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 
 from adc.autodiff import custom, loops, reverse
 from adc.autodiff.activity import active_values
+from adc.autodiff.rules import CALL
 from adc.autodiff.tape import Tapes, renamed
 from adc.ir import control
 from adc.ir.builder import child_block, cursor, inside
@@ -49,7 +50,9 @@ def _sums(block: Block, active: set[Atom], repeated: bool) -> set[Op]:
             and all(v.type.dtype == outs[0].type.dtype for v in inputs)
         ):
             if op.prim is REC or op.prim is LOOP and not repeated and loops.gains_from_weights(op, active):
-                found |= set() if outer_targets(op) else {op}
+                # A backward rule need not be linear, so it has to be given the real cotangent.
+                has_rule = any(each.prim in (custom.WITH_BACKWARD, CALL) for each in op.blocks[0].walk())
+                found |= set() if has_rule or outer_targets(op) else {op}
         for inner in op.blocks:
             found |= _sums(inner, active, repeated or op.prim is not IF)
     return found

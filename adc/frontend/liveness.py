@@ -115,8 +115,8 @@ class Liveness:
                 new = done | body - _certainly_bound(node.target) | self.reads(node.target) | {hidden(node)}
             else:
                 new = (done | body) - _bound_by_test(node.test) | self.reads(node.test)
-            if new <= head:
+            if new | jumps.always <= head:
                 break
-            head |= new
+            head |= new | jumps.always
         self.at_head[node], self.at_exit[node] = head, done
         return head - {hidden(node)} | self.reads(node.iter) if isinstance(node, ast.For) else head

@@ -15,21 +15,8 @@ SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, *Comprehension.__ar
 ITERABLE, RESULT = ".iterable", ".result"  # no user can spell these
 
 # A generator expression handed straight to one of these is finished before anything is rebound.
-_CONSUMERS = {
-    "sum",
-    "tuple",
-    "list",
-    "set",
-    "dict",
-    "min",
-    "max",
-    "any",
-    "all",
-    "sorted",
-    "fsum",
-    "prod",
-    "join",
-}
+_CONSUMERS = set("sum tuple list set dict min max any all sorted fsum prod".split())
+_CONSUMING_ATTRIBUTES = {"fsum", "prod", "join"}
 
 
 def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -67,8 +54,10 @@ def _comprehension_body(node: Comprehension) -> list[ast.stmt]:
     inner: ast.stmt
     if isinstance(node, ast.GeneratorExp):
         inner = ast.Expr(ast.Yield(node.elt))
-    elif isinstance(node, ast.DictComp):
-        inner = ast.Assign([ast.Subscript(result, node.key, ast.Store())], node.value)
+    elif isinstance(node, ast.DictComp):  # unlike an assignment, this evaluates the key first
+        inner = ast.Expr(
+            ast.Call(ast.Attribute(result, "__setitem__", ast.Load()), [node.key, node.value], [])
+        )
     else:
         add = ast.Attribute(result, "append" if isinstance(node, ast.ListComp) else "add", ast.Load())
         inner = ast.Expr(ast.Call(add, [node.elt], []))
@@ -190,7 +179,8 @@ def _cleans_up(node: ast.AST) -> bool:
 
 
 def _is_consumer(call: ast.Call) -> bool:
-    return bool(call.args) and getattr(call.func, "id", getattr(call.func, "attr", "")) in _CONSUMERS
+    name, attribute = getattr(call.func, "id", ""), getattr(call.func, "attr", "")
+    return bool(call.args) and (name in _CONSUMERS or attribute in _CONSUMING_ATTRIBUTES)
 
 
 def _outlives(scope: ast.AST, finished: set[ast.expr]) -> bool:

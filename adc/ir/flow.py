@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import product
 
 from adc.ir.control import IF, LOOP, REC, RECUR
 from adc.ir.nodes import Atom, Block, Op, Var
@@ -48,6 +50,15 @@ def reachable(starts: Iterable[Atom], edges: Mapping[Atom, list[Atom]]) -> set[A
                 seen.add(neighbour)
                 pending.append(neighbour)
     return seen
+
+
+def dependents(block: Block, sources: Iterable[Atom], read_by: Callable[[Op], Iterable[Atom]]) -> set[Atom]:
+    """These values, and all that come of them. `read_by` gives the operands that count."""
+    later: dict[Atom, list[Atom]] = defaultdict(list)
+    for op in block.walk():
+        for source, out in handovers(op) if is_control(op) else product(read_by(op), op.outs):
+            later[source].append(out)
+    return reachable(sources, later)
 
 
 def free_vars(block: Block) -> dict[Var, None]:

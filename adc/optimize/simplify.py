@@ -111,8 +111,10 @@ def _hoist(body: Block, runs: bool) -> list[Op]:
     for op in body.ops:
         invariant = not op.blocks and op.prim is not control.RECUR and inner.isdisjoint(op.args)
         # An array made to be written is cheaper to make again than to copy.
-        worthwhile = op.prim is not FULL and not op.prim.consumes and not op.attrs.get("impure")
-        if invariant and worthwhile and (reached or _is_total(op)):
+        worthwhile = op.prim is not FULL and not op.prim.consumes
+        # A backward rule need not be linear, so it has to see each trip's cotangent.
+        is_counted = op.attrs.get("impure") or op.prim.name == "call"
+        if invariant and worthwhile and not is_counted and (reached or _is_total(op)):
             hoisted.append(op)
             for out in op.outs:
                 out.block = body.parent

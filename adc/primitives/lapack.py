@@ -86,14 +86,20 @@ def solve_banded(bands, b, below, above, transposed):
 
 
 def separated(values):
-    """Ascending values, with those that coincide moved apart by the square root of the precision."""
-    step = np.sqrt(np.finfo(values.dtype).eps) * np.abs(values)
+    """Ascending values, with those that coincide moved apart, unless that would change them by 0.1%.
+
+    The step balances the change to a function of the matrix against the rounding in its derivative.
+    """
+    sizes = np.abs(values)
+    step = np.sqrt(np.finfo(values.dtype).eps * sizes) * np.sqrt(sizes.max(-1, keepdims=True, initial=0))
     tied = np.diff(values, prepend=values.dtype.type(-np.inf)) < step / 8
     if not tied.any():
         return values
     group = np.cumsum(~tied.ravel())
-    middle = (np.searchsorted(group, group) + np.searchsorted(group, group, "right") - 1) / 2
-    return values + step * (np.arange(group.size) - middle).reshape(values.shape).astype(values.dtype)
+    first, end = np.searchsorted(group, group), np.searchsorted(group, group, "right")
+    steps, count = step.ravel() / np.sqrt(end - first), end - first
+    shifts = steps * (np.arange(group.size) - (first + end - 1) / 2) * (steps * count < 2e-3 * sizes.ravel())
+    return values + shifts.reshape(values.shape).astype(values.dtype)
 
 
 def scipy_eigh(a, upper, name, subset):

@@ -22,6 +22,7 @@ from adc.primitives import lapack
 from adc.primitives.arithmetic import ABS, CAST, EQ, MINIMUM, PLUS, SCALE, SELECT, STOP_GRADIENT
 from adc.primitives.arrays import shaped_like
 from adc.primitives.checks import CHECK
+from adc.primitives.functions import SQRT
 from adc.primitives.linalg import Tangents, divided_by_upper
 from adc.primitives.matrices import (
     as_column,
@@ -44,7 +45,10 @@ _WHOLLY = 2
 
 def noise(values: Atom) -> Atom:
     """For each matrix, how far rounding may have moved its eigenvalues or singular values."""
-    return sum_last(ABS(STOP_GRADIENT(values))) * (4 * float(np.finfo(values.type.dtype).eps))
+    sizes = ABS(STOP_GRADIENT(values))
+    total = sum_last(sizes)
+    shares = sizes / as_column(SELECT(EQ(total, 0), 1, total))  # so that no square overflows
+    return total * SQRT(sum_last(shares * shares)) * (8 * float(np.finfo(values.type.dtype).eps))
 
 
 def _reciprocal(gaps: Atom, values: Atom, paired: bool = False) -> Atom:

@@ -52,12 +52,12 @@ class Compiled(functools.partial):  # type: ignore[type-arg]
     def __new__(
         cls, operator: Callable[..., Any], subject: Any, options: Any = (), backend: str | None = None
     ) -> Compiled:
-        backend = backend or getattr(subject, "backend", None) if isinstance(subject, Compiled) else backend
-        backend = backend or os.environ.get("ADC_BACKEND") or "native"
+        inner = subject if isinstance(subject, Compiled) else None
+        backend = backend or inner and inner.backend or os.environ.get("ADC_BACKEND") or "native"
         if backend not in BACKENDS:
             raise ValueError(f"the back end has to be 'native' or 'python', not {backend!r}")
         plan, home = _plan(operator, options), Home(written_function(subject), subject)
-        dispatcher = _dispatcher(plan, backend, getattr(subject, "plan", None), Address(home))
+        dispatcher = _dispatcher(plan, backend, inner and inner.plan, Address(home))
         self = super().__new__(cls, dispatcher.entry, home, subject)
         if callable(subject):
             functools.update_wrapper(self, subject, updated=())
@@ -101,9 +101,13 @@ class Operated(Partial):
         function = self.args[0]
         while isinstance(function, Operated):
             function = function.args[0]
-        if type(function) is Function and function.definition.name == name:
-            if any(frame.function.definition is function.definition for frame in m.active):
+        for active in [frame.function for frame in m.active if frame.function.definition.name == name]:
+            if type(function) is Function and active.definition is function.definition:
                 return function
+            is_method = active.definition.owner and not active.definition.parent
+            if getattr(active.definition.node, "decorator_list", ()) and not is_method:
+                if active.namespace is m.frame.function.namespace:  # other decorators stand between
+                    return function
         return self
 
 

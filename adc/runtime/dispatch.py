@@ -32,11 +32,10 @@ _serial = itertools.count()
 
 def written_function(subject: Any) -> Any:
     """The user's function at the bottom of any operators, partial applications and methods."""
-    while (inner := getattr(subject, "subject", None) or getattr(subject, "__func__", None)) and callable(
-        inner
-    ):
-        subject = inner
-    return subject
+    if inspect.ismethod(subject):
+        return written_function(subject.__func__)
+    is_operated = isinstance(subject, functools.partial) and hasattr(subject, "dispatcher")
+    return written_function(subject.subject) if is_operated and callable(subject.subject) else subject  # type: ignore[attr-defined]
 
 
 def describe_call(operator: Callable[..., Any], subject: Any, options: Any, args: Any, kwargs: Any) -> Call:

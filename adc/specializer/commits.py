@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import operator
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,11 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from adc.ir.code import Code, attribute
-from adc.specializer import arrays
-from adc.specializer.heap import Box, Buffer, Instance, Table
+from adc.specializer import arrays, layouts
+from adc.specializer.heap import Box, Buffer, GrowableList, Instance, Table
 from adc.specializer.machine import Machine
 from adc.specializer.quote import Quoter, call, literal
-from adc.specializer.values import UNBOUND, Array, Ref, Value
+from adc.specializer.values import Array, Ref, Value, may_be_unbound
 
 if TYPE_CHECKING:
     from adc.specializer.outside import Source
@@ -28,6 +29,34 @@ def write_back(target, values):  # type: ignore[no-untyped-def]  # pasted into g
         target.extend(values)
     elif isinstance(target, list) or target.flags.writeable or target.tobytes() != values.tobytes():
         target[:] = values  # a read-only array is only an error if the write really happened
+
+
+def write_back_keeping(target, values):  # type: ignore[no-untyped-def]  # pasted into generated files
+    """For a list whose items the program only had copies of, and did not change. The originals stay."""
+
+    def contents(item):  # type: ignore[no-untyped-def]
+        if getattr(item, "ndim", 0):
+            return item.shape, item.tobytes()
+        if isinstance(item, dict | list | tuple):
+            return tuple(map(contents, item.items() if isinstance(item, dict) else item))
+        names = getattr(item, "__dataclass_fields__", None) or getattr(item, "__dict__", None)
+        if names and not hasattr(item, "_value_"):
+            return type(item), *[contents(getattr(item, name)) for name in names]
+        return item if item == item else "nan"
+
+    originals = {}  # type: ignore[var-annotated]
+    for item in reversed(target):
+        originals.setdefault(contents(item), []).append(item)
+    target[:] = [(originals.get(contents(value)) or [value]).pop() for value in values]
+
+
+def set_or_delete(owner, name, value):  # type: ignore[no-untyped-def]  # pasted into generated files
+    """Of a dict, a class or another object. NotImplemented stands for no value."""
+    kind = dict if isinstance(owner, dict) else type if isinstance(owner, type) else object
+    what = "item" if kind is dict else "attr"
+    getattr(kind, f"__set{what}__")(owner, name, value)
+    if value is NotImplemented:
+        getattr(kind, f"__del{what}__")(owner, name)
 
 
 class Write(NamedTuple):
@@ -46,7 +75,13 @@ class Write(NamedTuple):
 
 
 def _assignment(owner: Code, name: str, value: Value) -> Write:
+    if may_be_unbound(value):
+        return _maybe_unset(owner, name, value)
     return Write(literal(setattr), (owner, literal(name)), value, attribute(owner, name))
+
+
+def _maybe_unset(owner: Code, name: str, value: Value) -> Write:
+    return Write(literal(set_or_delete), (owner, literal(name)), value)
 
 
 def _is_stand_in(content: Any) -> bool:
@@ -65,14 +100,11 @@ def _writes(m: Machine, spell: Callable[[Source], Any]) -> Iterator[Write]:
     # A stand-in is made from the objects that it holds, so those are written first.
     for address in sorted(m.changed(), key=lambda address: _is_stand_in(m.load(Ref(address)))):
         content, source = m.load(Ref(address)), outside.sources[address]
-        if type(content) is Box and content.value is UNBOUND:
-            raise m.error(
-                "deleting a variable outside the function is not supported", "Set it to None instead."
-            )
         if address in outside.places:
             owner, name = outside.places[address]
             if isinstance(owner, dict) and not outside.standalone:
-                yield Write(literal(operator.setitem), (literal(owner), literal(name)), content.value)
+                setter = set_or_delete if may_be_unbound(content.value) else operator.setitem
+                yield Write(literal(setter), (literal(owner), literal(name)), content.value)
             else:
                 if outside.standalone:
                     m.decide(m.knowledge.written, name)
@@ -90,7 +122,14 @@ def _writes(m: Machine, spell: Callable[[Source], Any]) -> Iterator[Write]:
             yield Write(literal(write_back), (spell(source),), m.allocate(content))
         elif type(content) is Instance:
             for name, value in content.attributes.items():
-                if value is not outside.attribute(outside.content(address), name) and value is not UNBOUND:
+                if value is outside.attribute(outside.content(address), name):
+                    continue
+                descriptor = inspect.getattr_static(content.cls, name, None)
+                if hasattr(descriptor, "__set__") and not inspect.ismemberdescriptor(descriptor):
+                    yield _maybe_unset(attribute(spell(source), "__dict__"), name, value)
+                elif may_be_unbound(value):
+                    yield _maybe_unset(spell(source), name, value)
+                else:
                     yield Write(Code.of("object.__setattr__"), (spell(source), literal(name)), value)
         elif type(content) is Buffer:
             if not isinstance(real := outside.objects[address], np.ndarray):
@@ -106,7 +145,9 @@ def _writes(m: Machine, spell: Callable[[Source], Any]) -> Iterator[Write]:
             plain = (
                 Table(dict, content.entries) if type(content) is Table and content.cls is not set else content
             )
-            yield Write(literal(write_back), (spell(source),), plain)
+            before = outside.content(address)
+            were_copied = type(before) is GrowableList and layouts.has_mutable_parts(before.layout)
+            yield Write(literal(write_back_keeping if were_copied else write_back), (spell(source),), plain)
 
 
 def _keep_apart(m: Machine, written: int) -> None:

@@ -28,7 +28,22 @@ from adc.specializer.join import Join, placeholder
 from adc.specializer.machine import Machine
 from adc.specializer.paths import Path, Unreachable
 from adc.specializer.trees import Flattened, Node, Real, Tree
-from adc.specializer.values import Abstract, Array, Choice, Function, Opaque, Partial, Value, is_number
+from adc.specializer.values import (
+    Abstract,
+    Array,
+    Choice,
+    Function,
+    Opaque,
+    Partial,
+    Value,
+    is_number,
+    options_of,
+)
+
+_REACHED_TWICE = (
+    "this object is in a differentiated argument twice, and each place has its own copy and derivative",
+    "Hold it once, and refer to it by position or name elsewhere.",
+)
 
 
 class Traced:
@@ -59,7 +74,9 @@ class Traced:
         home = cursor.block
         cursor.block = block = child_block()
         params = [parameter(atom.type, "", atom.shape) for atom in self.inputs]
-        args = trees.unflatten(m, self.input_tree, params, (other for each in flat for other in each.others))
+        given = (other for each in flat for other in each.others)
+        blames = dict.fromkeys([ref for each in flat for ref in each.repeated()], m.error(*_REACHED_TWICE))
+        args = trees.unflatten(m, self.input_tree, params, given, blames)
         m.operators_open, m.orders = m.operators_open + 1, m.orders + differentiated
         self.tree: Tree = Node((), (), False)
 
@@ -67,7 +84,7 @@ class Traced:
             value = calls.apply(m, function, args, {}, len(m.held) - _allocated(self.input_tree))
             if differentiated and type(value) is Choice:
                 value = paths.cases(m, lambda each: _not_none(m, each), value)
-            value, aux = _pair(m, value) if has_aux else (value, None)
+            value, aux = pair(m, value, "with has_aux=True the function", "aux") if has_aux else (value, None)
             output = Flattened(m, value if differentiated else (), False, fixed_lists)
             self.tree = output.tree
             return tuple(output.atoms), tuple(output.others), aux if differentiated else value
@@ -80,7 +97,7 @@ class Traced:
             raise
         finally:
             m.operators_open, m.orders = m.operators_open - 1, m.orders - differentiated
-        options = ending.options if type(ending) is Choice else (ending,)
+        options = options_of(ending)
         outputs, others, aux = next((each for each in options if type(each) is tuple), ((), (), None))
         raised = tuple(each if type(each) is exceptions.Raised else None for each in options)
         failure = Choice(ending.tag, raised) if type(ending) is Choice else raised[0]
@@ -128,9 +145,9 @@ def _not_none(m: Machine, value: Value) -> Value:
     return value
 
 
-def _pair(m: Machine, value: Value) -> Sequence[Value]:
+def pair(m: Machine, value: Value, giver: str, second: str) -> Sequence[Value]:
     if not isinstance(value, tuple) or len(value) != 2:
-        raise m.error("with has_aux=True the function has to return a pair", "Return (value, aux).")
+        raise m.error(f"{giver} has to return a pair", f"Return (value, {second}).")
     return value
 
 
@@ -165,8 +182,12 @@ def forward(
     )
     value = traced.finish(results)
     others = (
-        of_function(k) if isinstance(v, Function | Partial) else constant_slope(m, v)
-        for k, v in enumerate(traced.others)
+        of_function(k)
+        if isinstance(v, Function | Partial)
+        else zeros_like(v)
+        if counts
+        else constant_slope(m, v)
+        for k, (v, counts) in enumerate(zip(traced.others, trees.counting_columns(traced.tree)))
     )
     return value, trees.unflatten(m, traced.tree, list(map(_settled, derivatives, results)), others)
 
@@ -232,7 +253,7 @@ def pull(m: Machine, pullback: Pullback, cotangent: Value) -> Value:
     bars = code.backpropagator(
         pullback.residuals[:count], [s or zeros_like(o) for s, o in zip(seeds, outputs)]
     )
-    return trees.unflatten(m, code.input_tree, [_settled(bar, bar) for bar in bars], itertools.repeat(None))
+    return trees.unflatten(m, code.input_tree, [_settled(bar, bar) for bar in bars], trees.GRADIENT)
 
 
 def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, only: bool) -> Value:
@@ -283,13 +304,13 @@ def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, o
         control.branch(is_wide, lambda: of_one_dtype(by_rows()), lambda: of_one_dtype(by_columns()))
     )
     inner = traced.input_tree.children[0] if only else traced.input_tree
-    row = lambda like: trees.build(m, inner, lambda x: trees.leaf(m, x, next(blocks)), itertools.repeat(None))
+    row = lambda like: trees.build(m, inner, lambda x: trees.leaf(m, x, next(blocks)), trees.GRADIENT)
 
     def constant_row(value: Value) -> Value:
         if not is_number(value) and type(value) is not Array:
             return None
         shape = () if is_number(value) else arrays.shape(m, value)
         zeros = [FULL(Const(0, x.type.element), *shape, *x.shape) for x in inputs]
-        return trees.unflatten(m, inner, zeros, itertools.repeat(None))
+        return trees.unflatten(m, inner, zeros, trees.GRADIENT)
 
     return trees.build(m, traced.tree, row, map(constant_row, traced.others))

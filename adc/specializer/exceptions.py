@@ -16,7 +16,7 @@ from adc.specializer import commits, paths, quote
 from adc.specializer.heap import Instance
 from adc.specializer.machine import Machine
 from adc.specializer.paths import Cleanup, Target, Unreachable
-from adc.specializer.values import Abstract, Choice, Opaque, Value, scalar
+from adc.specializer.values import Abstract, Opaque, Value, options_of, scalar
 
 
 @dataclass(eq=False)
@@ -65,7 +65,7 @@ def contained(m: Machine, run: Callable[[], Value], classes: frozenset[type], wh
 
 def reraised(m: Machine, result: Value) -> Value:
     """Outside the region: raise what `contained` has caught, or give its value."""
-    if not any(type(each) is Raised for each in (result.options if type(result) is Choice else [result])):
+    if not any(type(each) is Raised for each in options_of(result)):
         return result
     return paths.cases(m, lambda each: throw(m, each.exception) if type(each) is Raised else each, result)
 

@@ -38,6 +38,7 @@ from adc.specializer.values import (
     Super,
     Unread,
     Value,
+    may_be_unbound,
 )
 
 BINARY: dict[type, str] = {
@@ -100,7 +101,7 @@ def _value_in(m: Machine, value: Value, name: str) -> Value:
             UnboundLocalError,
             f"cannot access local variable '{name}' where it is not associated with a value",
         )
-    if type(value) is Choice and any(option is UNBOUND for option in value.options):
+    if type(value) is Choice and may_be_unbound(value):
         unbound = lambda: exceptions.fail(
             m, UnboundLocalError, f"local variable '{name}' is not set on this path"
         )

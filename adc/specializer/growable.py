@@ -50,7 +50,7 @@ from adc.specializer.layouts import (
     types_of,
 )
 from adc.specializer.values import (
-    Abstract,
+    COMPOUND,
     Array,
     Choice,
     Function,
@@ -74,6 +74,7 @@ if TYPE_CHECKING:
 
 _DEEPEST = 6
 _FEW = 8
+_RECORDS = (tuple, slice, FixedList, Instance, Table, Function, Partial)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,12 +116,12 @@ def layout_of(
         return Foreign(value.cls)
     if type(value) is Choice:
         return common_layout([layout_of(m, option, depth, place, calls) for option in value.options])
-    if not isinstance(value, Abstract | tuple):
+    if not isinstance(value, COMPOUND):
         return Constant(value, key_of(value))
     like = m.outside.completed(m.load(value)) if type(value) is Ref else value
     if type(value) is Ref and (type(like) is GrowableList or depth > _DEEPEST):
         m.decide(m.knowledge.pooled, m.class_of(value))  # it has no fixed size, or refers to itself
-    if depth > _DEEPEST or not isinstance(like, tuple | FixedList | Instance | Table | Function | Partial):
+    if depth > _DEEPEST or not isinstance(like, _RECORDS):
         return None
     kind: Any = like.definition if type(like) is Function else getattr(like, "cls", type(like))
     calls = calls or isinstance(like, Function | Partial)

@@ -6,7 +6,7 @@ import contextlib
 import logging
 import operator
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from adc.primitives.checks import HOST
 from adc.specializer import arrays, exceptions, limits, paths, quote, reach
 from adc.specializer.machine import Machine
 from adc.specializer.purity import is_pure
-from adc.specializer.values import Opaque, Partial, Ref, Value, scalar
+from adc.specializer.values import Array, Opaque, Partial, Ref, Value, scalar
 
 _COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 _READERS = (
@@ -36,6 +36,7 @@ _READERS = (
     operator.or_,
     operator.invert,
 )
+_FRAME_READERS = (globals, locals, vars, dir, eval, exec)
 _TEXT = (str, repr, format, ascii)
 
 
@@ -58,7 +59,7 @@ def call_method(owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
     return getattr(owner, name)(*args, **kwargs)
 
 
-def unchanging(function, error):  # type: ignore[no-untyped-def]  # pasted into generated files
+def unchanging(function, error, *others):  # type: ignore[no-untyped-def]  # pasted into generated files
     """Compiled code would not see what a call does to its arguments, so that has to be nothing."""
 
     def contents(value, depth):  # type: ignore[no-untyped-def]
@@ -76,9 +77,9 @@ def unchanging(function, error):  # type: ignore[no-untyped-def]  # pasted into 
         return repr(value) if isinstance(value, int | float | str) else None
 
     def checked(*args, **kwargs):  # type: ignore[no-untyped-def]
-        before = contents([args, kwargs], 8)
+        before = contents([args, kwargs, others], 8)
         result = function(*args, **kwargs)
-        if contents([args, kwargs], 8) != before:
+        if contents([args, kwargs, others], 8) != before:
             raise error
         return result
 
@@ -90,10 +91,11 @@ def _refusal(m: Machine, problem: str, remedy: str) -> Code:
     return quote.refusal(m, m.error(problem, remedy))
 
 
-def _watched(m: Machine, callee: Code) -> Code:
+def _watched(m: Machine, callee: Code, others: Sequence[Any] = ()) -> Code:
     problem = "adc cannot see inside this call, and it changes one of its arguments"
+    problem += ", or an object that the compiled code reads" * bool(others)
     remedy = "Call it through a version that returns a new value instead."
-    return quote.call(unchanging, callee, _refusal(m, problem, remedy))
+    return quote.call(unchanging, callee, _refusal(m, problem, remedy), *map(quote.literal, others))
 
 
 def _call_code(
@@ -138,13 +140,15 @@ def emit(
 def call(m: Machine, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
     if not isinstance(function, Opaque | Partial) and is_pure(function):
         return _call_pure(m, function, args, kwargs)
+    if any(function is each for each in _FRAME_READERS) and len(args) == (function in (eval, exec)):
+        raise m.error(f"`{function.__name__}` cannot see compiled code's variables", "Keep them in a dict.")
     quoter, sink = quote.Quoter(m), _is_sink(m, function)
     callee, arguments = _call_code(quoter, function, args, kwargs)
-    reach.insist_on_current(m, [] if sink else quoter.roots)
+    shared = [] if sink else reach.insist_on_current(m, quoter.roots, quoter.opaque)
     if m.trusts_purity and not sink:
         return _typed_by_trial(m, callee, arguments, quoter.atoms)
-    if quoter.has_mutable and not sink:
-        callee = _watched(m, callee)
+    if shared or quoter.has_mutable and not sink:
+        callee = _watched(m, callee, shared)
     code = Code.of(callee, "(", arguments, ")")
     if function is print:
         HOST(*quoter.atoms, code=code, types=(), impure=True, sink=True)
@@ -179,23 +183,25 @@ def _call_pure(m: Machine, function: Any, args: tuple[Value, ...], kwargs: dict[
     callee, arguments = _call_code(quoter, function, args, kwargs)
     code = Code.of(callee, "(", arguments, ")")
     reach.insist_on_current(m, [] if _makes_text(function) else quoter.roots)
-    if all(isinstance(atom, Const) for atom in quoter.atoms):
+    if all(isinstance(atom, Const) for atom in quoter.atoms) and not reach.reads_variables(m, quoter.roots):
         watched = Code.of(_watched(m, callee), "(", arguments, ")") if quoter.has_mutable else code
         try:
             with warnings.catch_warnings(action="ignore"):
                 result = watched.function(len(quoter.atoms))(*[sample_of(m, a) for a in quoter.atoms])
                 is_long = isinstance(result, str | bytes) and len(result) > limits.LONGEST_FOLDED
-                if not (_is_special_array(result) or _has_labels(result) or is_long):
+                if not (
+                    _is_special_array(result)
+                    or _has_labels(result)
+                    or is_long
+                    or isinstance(result, Iterator)
+                ):
                     return m.outside.fresh(result)
         except CompileError:
             raise
         except Exception as error:
             exceptions.fail(m, type(error), *error.args)
     if _makes_text(function):
-        return Opaque(
-            HOST(*quoter.atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), impure=False, sink=True)[0],
-            str,
-        )
+        return quote.run_time_text(quoter, code)
     return _typed_by_trial(m, callee, arguments, quoter.atoms)
 
 
@@ -205,26 +211,29 @@ def _typed_by_trial(m: Machine, callee: Code, arguments: Code, atoms: list[Atom]
     trial = Code.of(quote.call(unchanging, callee, quote.literal(changed)), "(", arguments, ")")
     try:
         with warnings.catch_warnings(action="ignore"):
-            sample = trial.function(len(atoms))(*[sample_of(m, atom) for atom in atoms])
+            given = [sample_of(m, atom) for atom in atoms]
+            sample = trial.function(len(atoms))(*given)
     except Exception as error:
         if error is changed:
             raise m.error(
                 "adc cannot see inside this call, and it changes one of its arguments",
                 "Use a version that returns a new value.",
             ) from None
-        sample = None
+        sample, given = None, []
     items = tuple(sample) if isinstance(sample, tuple) else (sample,)
     typed = all(
         isinstance(item, np.ndarray | np.generic | int | float) and np.asarray(item).dtype.kind in "biuf"
         for item in items
     )
     if not typed or _is_special_array(sample):
-        (made,) = emit(m, atoms, Code.of("(", code, ",)"), [OBJECT], impure=False)
+        (made,) = emit(
+            m, atoms, Code.of("(", code, ",)"), [OBJECT], isinstance(sample, Iterator), keeps=False
+        )
         if sample is not None:
             m.outside.examples[made] = sample
         if type(sample) is tuple and any(isinstance(item, np.ndarray) for item in sample):
             parts = [evaluate(m, operator.getitem, Opaque(made), k) for k in range(len(sample))]
-            return tuple(as_numbers(m, part) if is_array(m, part) else part for part in parts)
+            return tuple(as_numbers(m, part, is_new=True) if is_array(m, part) else part for part in parts)
         return Opaque(made, type(sample) if isinstance(sample, np.ndarray) and typed else None)
     types = tuple(Type(np.asarray(item).dtype.name, np.ndim(item)) for item in items)
     code = quote.call(
@@ -239,7 +248,16 @@ def _typed_by_trial(m: Machine, callee: Code, arguments: Code, atoms: list[Atom]
         else scalar(atom, isinstance(item, np.generic))
         for item, atom in zip(items, results)
     ]
+    for item, value in zip(items, values):
+        if any(isinstance(each, np.ndarray) and np.may_share_memory(item, each) for each in given):
+            _forbid_writes(m, value)
     return tuple.__new__(type(sample), values) if isinstance(sample, tuple) else values[0]
+
+
+def _forbid_writes(m: Machine, copy: Array) -> None:
+    m.state.shared[copy.buffer.address] = m.error(
+        "this array is written, and may share memory with one that only Python has", "Write to a .copy()."
+    )
 
 
 def sample_of(m: Machine, atom: Atom, usual: int = 3) -> Any:
@@ -278,7 +296,8 @@ def coerced(value: Opaque, type: Type) -> Atom:
     code = Code.of("(", quote.call(operator.index if type == INT else bool, Code.of(0)), ",)")
     if type not in (INT, BOOL):
         code = quote.call(as_types, Code.of("(", 0, ",)"), Code.of(repr([type[:2]])))
-    return HOST(value.atom, code=code, types=(type,), impure=False, sink=False)[0]
+    may_differ = (type == BOOL or bool(type.ndim)) and quote.may_change(value)  # from the last time
+    return HOST(value.atom, code=code, types=(type,), impure=may_differ, sink=False, keeps=False)[0]
 
 
 def one_number(value, error):  # type: ignore[no-untyped-def]  # pasted into generated files
@@ -289,12 +308,15 @@ def one_number(value, error):  # type: ignore[no-untyped-def]  # pasted into gen
     return value
 
 
-def as_numbers(m: Machine, value: Opaque) -> Value:
-    """An opaque object that is only read, as the array that its example is, or else as a float."""
-    if is_array(m, value):
-        example = m.outside.examples[value.atom]
-        return arrays.new(m, coerced(value, Type(example.dtype.name, example.ndim)), False)
-    return as_float(m, value)
+def as_numbers(m: Machine, value: Opaque, is_new: bool = False) -> Value:
+    """An opaque object as the array that its example is, or else as a float."""
+    if not is_array(m, value):
+        return as_float(m, value)
+    example = m.outside.examples[value.atom]
+    array = arrays.new(m, coerced(value, Type(example.dtype.name, example.ndim)), False)
+    if not is_new:
+        _forbid_writes(m, array)
+    return array
 
 
 def is_array(m: Machine, value: Value) -> bool:
@@ -320,13 +342,14 @@ def evaluate(m: Machine, function: Callable[..., Any], *values: Value, type: Typ
     """Apply one of Python's own operations, such as `len` or `getattr`, to opaque objects."""
     quoter = quote.Quoter(m)
     code = Code.of("(", quote.call(function, *quoter.all(values)), ",)")
+    reach.insist_on_current(m, (), quoter.opaque)
     (made,) = emit(m, quoter.atoms, code, [type], impure=True, keeps=function not in (*_READERS, len, tuple))
     if type != OBJECT:
         return scalar(made)
     _follow_example(m, made, function, values)
     # A mask that comes of comparing labels is an array like any other.
     is_mask = function in _COMPARISONS and is_array(m, Opaque(made))
-    return as_numbers(m, Opaque(made)) if is_mask else Opaque(made)
+    return as_numbers(m, Opaque(made), is_new=True) if is_mask else Opaque(made)
 
 
 def holds_labels(m: Machine, value: Value) -> bool:

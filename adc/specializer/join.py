@@ -10,9 +10,11 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from adc.ir.builder import inside
 from adc.ir.code import Code
@@ -24,8 +26,8 @@ from adc.primitives.lists import zeros
 from adc.specializer import arrays, growable, layouts, limits, pools
 from adc.specializer.heap import Buffer, FixedList, Forward, Generator, GrowableList, Instance, State, Table
 from adc.specializer.values import (
+    COMPOUND,
     UNBOUND,
-    Abstract,
     Array,
     Cell,
     Choice,
@@ -39,6 +41,7 @@ from adc.specializer.values import (
     is_number,
     is_numpy,
     key_of,
+    options_of,
     parts_of,
     rebuild,
     scalar,
@@ -52,12 +55,30 @@ ABSENT = Marker("<absent>")  # on this path the value is never looked at
 Column = Sequence[Value]  # one value for each path
 NewValue = Callable[[list[Atom | None], str], Atom]
 _SMALL_FILLER = 64
-_COMPOUND = (Abstract, tuple, slice)
-_MERGED = (*_COMPOUND, Atom)
+_MERGED = (*COMPOUND, Atom)
 
 
 class Unjoinable(Exception):
     """One object has contents that cannot be merged; the argument says how."""
+
+
+@dataclass(frozen=True)
+class Merged:
+    """The blame for an object that a merge has made one with another."""
+
+    site: Hashable
+    hides_outsider: bool = False  # whether on some path it is an object from outside
+
+    def __call__(self, m: Machine) -> None:
+        m.decide(m.knowledge.exact, self.site)
+        raise m.error(
+            "this object may or may not be the same one as another, depending on the data",
+            "Make a copy where it gets its second name.",
+        )
+
+    def before_leaving(self, m: Machine) -> None:
+        if self.hides_outsider:
+            m.decide(m.knowledge.exact, self.site)
 
 
 def filler(like: Atom) -> Atom:
@@ -77,6 +98,17 @@ def _each(function: Callable[[Value], Value], column: Column) -> list[Value]:
     return [ABSENT if value is ABSENT else function(value) for value in column]
 
 
+def _is_narrow_int(dtype: str) -> bool:
+    return Type(dtype).is_int and dtype != "int64"
+
+
+def _fits(number: Value, dtype: str) -> bool:
+    """A variable in no block is only a guess at a loop's state."""
+    if type(number) is Scalar:
+        return number.numpy or getattr(number.atom, "block", None) is None
+    return np.iinfo(dtype).min <= number <= np.iinfo(dtype).max
+
+
 def _is_constant(column: Column) -> bool:
     for value in column:
         if value is not column[0]:
@@ -88,7 +120,7 @@ def _refs_in(m: Machine, value: Value) -> Sequence[Ref]:
     """The objects that a value names directly. Most values last through many merges, so this is kept."""
     if isinstance(value, Ref):
         return (value,)
-    if type(value) is Scalar or not isinstance(value, _COMPOUND):
+    if type(value) is Scalar or not isinstance(value, COMPOUND):
         return ()
     if (known := m.refs.get(id(value))) is None:
         known = m.refs[id(value)] = [ref for part in parts_of(value) for ref in _refs_in(m, part)], value
@@ -218,7 +250,7 @@ class Join:
         groups: dict[Hashable, list[Value]] = {}
         numbering: list[list[int]] = []
         for k, value in enumerate(column):
-            options = () if value is ABSENT else value.options if type(value) is Choice else (value,)
+            options = () if value is ABSENT else options_of(value)
             kinds: list[Hashable] = []
             for option in options:
                 kind = self._kind(option, k)
@@ -275,7 +307,9 @@ class Join:
 
     def _kind(self, value: Value, k: int) -> Hashable:
         if is_number(value):
-            return "number"
+            dtype = dtype_of(value)
+            is_apart = dtype == "bool" or self._references is not None and _is_narrow_int(dtype)
+            return dtype if is_apart else "number"
         if isinstance(value, Atom):
             return value.type
         ref = value.buffer if type(value) is Array else value
@@ -343,6 +377,8 @@ class Join:
             atoms = _each(atom_of, column)
         else:
             dtype = common_dtype(present)
+            if _is_narrow_int(dtype) and not all(_fits(n, dtype) for n in present):
+                self.m.decide(self.m.knowledge.exact, self.site)
             atoms = self._on_paths(lambda n: CAST(atom_of(n), dtype=dtype), column)
         atom = self._slot(atoms, name)
         return (
@@ -375,15 +411,8 @@ class Join:
         data = arrays.read(self.m, array)
         ref = Ref(self.m.new_address())
         self.m.state.heap[ref.address] = Buffer(data, data.shape, False)
-        self.m.state.shared.update(dict.fromkeys((ref.address, array.buffer.address), self._redo))
+        self.m.state.shared.update(dict.fromkeys((ref.address, array.buffer.address), Merged(self.site)))
         return Array(ref)
-
-    def _redo(self, m: Machine) -> None:
-        m.decide(m.knowledge.exact, self.site)
-        raise m.error(
-            "this object may or may not be the same one as another, depending on the data",
-            "Make a copy where it gets its second name.",
-        )
 
     def _object(self, column: Column, name: str) -> Ref:
         first = _present(column)[0]
@@ -430,8 +459,9 @@ class Join:
             self._lose_alias(other, address)
 
     def _lose_alias(self, *addresses: int) -> None:
+        blame = Merged(self.site, any(map(self.m.outside.owns, addresses)))
         for address in addresses:
-            self.state.shared.setdefault(address, self._redo)
+            self.state.shared.setdefault(address, blame)
 
     def _merge_contents(self, column: Column, name: str) -> Any:
         present = _present(column)

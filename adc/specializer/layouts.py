@@ -90,7 +90,9 @@ def merged(a: Layout, b: Layout) -> Layout | None:
         return a
     if type(a) is Number and type(b) is Number:
         samples = [Scalar(Const(0, Type(n.dtype)), n.numpy) for n in (a, b)]
-        return Number(common_dtype(samples), a.numpy or b.numpy)
+        dtype = common_dtype(samples)
+        holds_both = a.numpy == b.numpy or not Type(dtype).is_int  # a narrow int may not hold Python's
+        return Number(dtype if holds_both else "int64", a.numpy or b.numpy)
     if type(a) is Block and type(b) is Block and (a.dtype, len(a.shape)) == (b.dtype, len(b.shape)):
         return replace(a, shape=tuple(p if p == q else None for p, q in zip(a.shape, b.shape)))
     if type(a) is Record and type(b) is Record and a.key == b.key:
@@ -138,6 +140,10 @@ def is_plain(layout: Layout | None) -> bool:
     return type(layout) in (Number, Constant)
 
 
+def has_mutable_parts(layout: Layout) -> bool:
+    return any(type(each) is Block or type(each) is Record and each.in_heap for each in nested(layout))
+
+
 def holds_arrays(layout: Layout) -> bool:
     return any(type.ndim for type in types_of(layout))
 
@@ -148,6 +154,17 @@ def nested(layout: Any) -> list[Any]:
         layout.fields if isinstance(layout, Record) else layout.options if isinstance(layout, Tagged) else ()
     )
     return [layout, *[leaf for each in inner for leaf in nested(each)]]
+
+
+def number_columns(layout: Layout) -> list[bool]:
+    """For each column, whether it holds the items' own numbers."""
+    if isinstance(layout, Record):
+        return [each for field in layout.fields for each in number_columns(field)]
+    if isinstance(layout, Tagged):
+        return [False, *[each for option in layout.options for each in number_columns(option)]]
+    if isinstance(layout, Block):
+        return [False] * layout.shape.count(None) + [True]
+    return [isinstance(layout, Number)] * len(types_of(layout))
 
 
 def types_of(layout: Layout) -> list[Type]:

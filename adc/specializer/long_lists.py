@@ -176,7 +176,7 @@ class LongLists:
         self._guard_types(items, source)
         if is_sequence:
             self._guard_all(source, "have one length", literal(len), [literal(len(keys))])
-        elif is_dict or not hasattr(first, "__dataclass_fields__"):
+        elif is_dict or hasattr(first, "__dict__"):
             listed = literal(tuple) if is_dict else Code.of("lambda item: tuple(vars(item))")
             self._guard_all(source, "have the same keys", listed, [Code.of(repr(tuple(keys)))])
         if not isinstance(first, tuple):

@@ -10,10 +10,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from adc.specializer import calls, exceptions, host, paths, registry
 from adc.specializer.heap import Box, Instance
 from adc.specializer.machine import Machine
-from adc.specializer.values import UNBOUND, Abstract, Array, Choice, Function, Opaque, Partial, Super, Value
+from adc.specializer.values import (
+    UNBOUND,
+    Abstract,
+    Array,
+    Choice,
+    Function,
+    Opaque,
+    Partial,
+    Super,
+    Value,
+    may_be_unbound,
+)
 
 
 class Generated:
@@ -114,11 +127,8 @@ def find_attribute(m: Machine, value: Value, name: str) -> Value:
         if registry.is_foreign(value.__name__) or registry.is_library(value.__name__):
             found = getattr(value, name, UNBOUND)
             registry.load_deferred()  # packages import their parts on first use
-            fixed = (
-                isinstance(found, int | float | str | complex)
-                or callable(found)
-                or not hasattr(found, "write")
-            )
+            is_state = isinstance(found, list | dict) or hasattr(found, "write") and not callable(found)
+            fixed = not is_state or registry.is_library(value.__name__)
             source = None if fixed else m.outside.field(m.outside.root(value, value.__name__), name)
             return found if found is UNBOUND else m.outside.take(found, source)
         return m.load(m.outside.variable(vars(value), name)).value
@@ -144,15 +154,28 @@ def find_attribute(m: Machine, value: Value, name: str) -> Value:
     if isinstance(value, Abstract) and hasattr(value, "attribute"):
         return value.attribute(m, name)
     attribute = lookup(m, cls, name)
-    if type(content) is Instance and not isinstance(attribute, property):
-        if (own := m.outside.attribute(content, name)) is not UNBOUND:
-            return own
+    if type(content) is not Instance or isinstance(attribute, property) or _is_data_descriptor(m, attribute):
+        return _of_class(m, value, name, attribute)
+    if isinstance(cls.__getattribute__, types.FunctionType):
+        raise m.error(f"`{cls.__name__}` defines __getattribute__", "Use __getattr__, or properties.")
+    if not may_be_unbound(own := m.outside.attribute(content, name)):
+        return own
+    return paths.cases(m, lambda each: _of_class(m, value, name, attribute) if each is UNBOUND else each, own)
+
+
+def _is_data_descriptor(m: Machine, attribute: Value) -> bool:
+    is_object = type(m.content(attribute)) is Instance
+    return is_object and all(special(m, attribute, method) for method in ("__get__", "__set__"))
+
+
+def _of_class(m: Machine, value: Value, name: str, attribute: Value) -> Value:
+    """`value.name`, where the object has none of its own and its class has `attribute`."""
     if not isinstance(value, Abstract | tuple) and not isinstance(
         attribute, Abstract | registry.Intrinsic | property
     ):
         return _of_known(m, value, name, attribute)
-    found = attribute if attribute is UNBOUND else _bound(m, attribute, value, cls, name)
-    has_hook = type(content) is Instance or type(value) is Array
+    found = attribute if attribute is UNBOUND else _bound(m, attribute, value, m.class_of(value), name)
+    has_hook = type(m.content(value)) is Instance or type(value) is Array
     if found is UNBOUND and has_hook and (fallback := special(m, value, "__getattr__")):
         return calls.call(m, fallback, name)
     return found
@@ -166,12 +189,20 @@ def _of_known(m: Machine, value: Any, name: str, attribute: Any) -> Value:
     if isinstance(attribute, types.MethodDescriptorType | types.WrapperDescriptorType):
         return Partial(attribute, (value,))
     found = getattr(value, name, UNBOUND)
-    return found if found is UNBOUND or isinstance(found, types.MethodType) else m.outside.take(found, None)
+    if found is UNBOUND or isinstance(found, types.MethodType):
+        return found
+    may_change = isinstance(value, enum.Enum) and isinstance(found, list | dict | np.ndarray)
+    return m.outside.take(
+        found, m.outside.field(m.outside.root(value, str(value)), name) if may_change else None
+    )
 
 
 def _class_attribute(m: Machine, cls: type, name: str) -> Value:
     is_member = isinstance(cls, enum.EnumMeta) and name in cls.__members__
     attribute = UNBOUND if is_member or name in ("__name__", "_fields") else lookup(m, cls, name)
+    if attribute is UNBOUND and name[0] != "_" and not registry.is_foreign_class(type(cls)):
+        if (attribute := lookup(m, type(cls), name)) is not UNBOUND:
+            return _bound(m, attribute, cls, type(cls), name)
     if attribute is UNBOUND or isinstance(attribute, types.ClassMethodDescriptorType):
         found = getattr(cls, name, UNBOUND)
         return found if found is UNBOUND else m.outside.take(found, None)
@@ -191,12 +222,7 @@ def get_attribute(m: Machine, value: Value, name: str) -> Value:
 
     def of_one(owner: Value) -> Value:
         found = find_attribute(m, owner, name)
-        maybe_missing = type(found) is Choice and any(option is UNBOUND for option in found.options)
-        return (
-            paths.cases(m, lambda each: present(each, owner), found)
-            if maybe_missing
-            else present(found, owner)
-        )
+        return paths.cases(m, lambda each: present(each, owner), found) if may_be_unbound(found) else found
 
     return paths.cases(m, of_one, value)
 
@@ -220,6 +246,8 @@ def store_attribute(m: Machine, instance: Value, name: str, value: Value) -> Non
 
 
 def set_attribute(m: Machine, owner: Value, name: str, value: Value, intercepted: bool = True) -> None:
+    """UNBOUND deletes it."""
+    verb, given = ("del", ()) if value is UNBOUND else ("set", (value,))
     if type(owner) is Choice:
         paths.cases(m, lambda each: set_attribute(m, each, name, value), owner)
     elif isinstance(owner, type | types.ModuleType) and not registry.is_foreign(
@@ -227,28 +255,35 @@ def set_attribute(m: Machine, owner: Value, name: str, value: Value, intercepted
     ):
         m.store(m.outside.variable(owner if isinstance(owner, type) else vars(owner), name), Box(value))
     elif type(owner) is Opaque:
-        host.evaluate(m, setattr, owner, name, value)
+        host.evaluate(m, setattr if given else delattr, owner, name, *given)
     elif type(owner) is Function and name[:2] != "__" and (holder := _attributes_of(m, owner)):
         store_attribute(m, holder, name, value)
     elif type(owner) is Function and owner.definition.parent and name[:2] != "__":
         m.decide(m.knowledge.with_attributes, owner.definition)
         raise m.error("an attribute of this function cannot be set here", "Use a class with `__call__`.")
+    elif (
+        intercepted and type(m.content(owner)) is Instance and (hook := special(m, owner, f"__{verb}attr__"))
+    ):
+        calls.call(m, hook, name, *given)
     elif isinstance(descriptor := lookup(m, m.class_of(owner), name), property):
-        if descriptor.fset is None:
+        if getattr(descriptor, f"f{verb}") is None:
             exceptions.fail(
-                m, AttributeError, f"property '{name}' of '{m.describe(owner)}' object has no setter"
+                m, AttributeError, f"cannot {verb} property '{name}' of '{m.describe(owner)}' object"
             )
-        calls.call(m, _held_by(m, descriptor, "fset"), owner, value)
+        calls.call(m, _held_by(m, descriptor, f"f{verb}"), owner, *given)
     elif type(m.content(owner)) is not Instance:
         raise m.error(
             f"an attribute of a {m.describe(owner)} cannot be set here",
             "Keep it in an object of your own class.",
         )
-    elif intercepted and (setter := special(m, owner, "__setattr__")):
-        calls.call(m, setter, name, value)
-    elif type(m.content(descriptor)) is Instance and (setter := special(m, descriptor, "__set__")):
-        calls.call(m, setter, owner, value)
+    elif type(m.content(descriptor)) is Instance and (
+        hook := special(m, descriptor, "__set__" if given else "__delete__")
+    ):
+        calls.call(m, hook, owner, *given)
     else:
+        if not given:
+            missing = lambda own: own is UNBOUND and exceptions.fail(m, AttributeError, name)
+            paths.cases(m, missing, m.outside.attribute(m.load(owner), name))
         store_attribute(m, owner, name, value)
 
 
@@ -270,6 +305,8 @@ def instantiate(m: Machine, cls: type, args: Sequence[Value], kwargs: dict[str, 
     is_exception = issubclass(cls, BaseException)
     if isinstance(cls, enum.EnumMeta) or registry.is_foreign_class(cls) and not is_exception:
         return UNBOUND
+    if isinstance(type(cls).__call__, types.FunctionType):
+        _unsupported(m, cls, "has a metaclass that defines __call__")
     for base in cls.__mro__[:-1]:
         if not registry.is_foreign_class(base):
             if "__new__" in vars(base):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from adc.ir.builder import decided
-from adc.ir.nodes import Atom, Const
+from adc.ir.nodes import TRUE, Atom, Const
 from adc.ir.types import BOOL, INT
 from adc.primitives.arithmetic import CAST, EQ, NE, SELECT
 from adc.specializer import calls, exceptions, host, numbers, objects, paths
@@ -20,6 +20,7 @@ from adc.specializer.values import (
     NUMBERS,
     Abstract,
     Array,
+    Cell,
     Choice,
     Function,
     Marker,
@@ -28,7 +29,10 @@ from adc.specializer.values import (
     Ref,
     Scalar,
     Value,
+    atom_of,
+    is_number,
     key_of,
+    options_of,
     ref_of,
     scalar,
 )
@@ -72,18 +76,14 @@ def _try(m: Machine, a: Value, method: str, *others: Value) -> Value:
     return result
 
 
-def _options(value: Value) -> tuple[Value, ...]:
-    return value.options if type(value) is Choice else (value,)
-
-
 def is_word(value: Value) -> bool:
     """Whether it is a string, or one of several."""
-    return all(type(each) is str for each in _options(value))
+    return all(type(each) is str for each in options_of(value))
 
 
 def looked_up(value: Value, number: Callable[[Any], int]) -> Atom:
     """An int for each case of a value, chosen without a branch."""
-    first, *others = _options(value)
+    first, *others = options_of(value)
     chosen: Atom = Const(number(first), INT)
     for k, option in enumerate(others, 1):
         chosen = SELECT(EQ(value.tag, k), number(option), chosen)
@@ -92,7 +92,7 @@ def looked_up(value: Value, number: Callable[[Any], int]) -> Atom:
 
 def _compare_words(m: Machine, name: str, a: Value, b: Value) -> Value:
     """By giving each a number, since splitting would make a path for every pair."""
-    ranks = {word: k for k, word in enumerate(sorted({*_options(a), *_options(b)}))}
+    ranks = {word: k for k, word in enumerate(sorted({*options_of(a), *options_of(b)}))}
     return binary(m, name, *[scalar(looked_up(each, ranks.__getitem__)) for each in (a, b)])
 
 
@@ -113,7 +113,9 @@ def binary(m: Machine, name: str, a: Value, b: Value, *, in_place: bool = False)
         attempts = [(a, f"__{name}__", b), (b, f"__{_MIRRORED.get(name) or 'r' + name}__", a)]
         left, right = m.class_of(a), m.class_of(b)
         if left is not right and issubclass(right, left) and type(b) is Ref:
-            attempts.reverse()
+            mirrored = attempts[1][1]
+            if name in _MIRRORED or getattr(left, mirrored, None) is not getattr(right, mirrored, None):
+                attempts.reverse()
         result = NotImplemented
         for attempt in [(a, f"__i{name}__", b)][:in_place] + attempts:
             if (result := _try(m, *attempt)) is not NotImplemented:
@@ -138,8 +140,9 @@ def _on_opaque(m: Machine, name: str, a: Value, b: Value, in_place: bool) -> Val
     )
     if is_real:  # a Fraction, say, which beside a float is a float
         return binary(m, name, *[calls.call(m, float, v) if v is opaque else v for v in (a, b)])
-    if opaque.cls is None and type(known) in (Scalar, Array) and by_value:
-        # Beside a computed number it is taken to be numeric too, and that is checked at run time.
+    may_give_int = type(known) is Scalar and not known.atom.type.is_float and not host.is_array(m, opaque)
+    if opaque.cls is None and type(known) in (Scalar, Array) and by_value and not may_give_int:
+        # Beside a computed float it is taken to be numeric too, and that is checked at run time.
         return binary(
             m, name, *[host.as_numbers(m, v) if v is opaque else v for v in (a, b)], in_place=in_place
         )
@@ -168,7 +171,7 @@ def truth(m: Machine, value: Value) -> Atom | bool:
     if type(value) is Scalar:
         test = decided(value.atom if value.atom.type == BOOL else NE(value.atom, 0))
         return test.value if isinstance(test, Const) else test
-    if not isinstance(value, Abstract):
+    if not isinstance(value, Abstract) and not hasattr(value, "_fields"):
         return bool(value)
     if type(value) is Choice:
         return truth(m, paths.cases(m, lambda each: boolean(truth(m, each)), value))
@@ -188,7 +191,7 @@ def negation(m: Machine, value: Value) -> Value:
 
 
 def identical(m: Machine, a: Value, b: Value) -> Value:
-    """`a is b`."""
+    """`a is b`. Numbers and tuples have no identity, so equal ones count as one, as Python allows."""
     if type(a) is Choice and (b is None or type(b) is Marker) and Opaque not in map(type, a.options):
         # Said of the tag itself, so that a branch on it rules the other cases out.
         if len(matches := [k for k, option in enumerate(a.options) if option is b]) == 1:
@@ -205,16 +208,39 @@ def identical(m: Machine, a: Value, b: Value) -> Value:
         return False
     if m.class_of(a) is bool:
         return binary(m, "eq", a, b)
+    if a is not b and not m.frame.function.namespace.trusted:  # the library asks only to save a comparison
+        if is_number(a) and Scalar in (type(a), type(b)):
+            x, y = atom_of(a), atom_of(b)
+            return scalar(EQ(x, y) | NE(x, x) & NE(y, y))
+        if isinstance(a, tuple):
+            return len(a) == len(b) and _all_identical(m, a, b)
     if type(a) is Array and (a.view or b.view):
         return a is b
     if type(a) in (Ref, Array):
         return _same_object(m, ref_of(a), ref_of(b))
     if type(a) is Function:
-        same_code = a.definition is b.definition
-        return same_code and all(
-            x is y or isinstance(x, Ref) and x == y for x, y in zip(a.captured, b.captured)
-        )
+        return a.definition is b.definition and _same_function(m, a, b)
     return a is b or not isinstance(a, Abstract | tuple) and key_of(a) == key_of(b)
+
+
+def _all_identical(m: Machine, first: Sequence[Value], second: Sequence[Value]) -> Value:
+    same: Atom = TRUE
+    for a, b in zip(first, second):
+        same &= truth(m, identical(m, a, b))
+    return scalar(same)
+
+
+def _same_function(m: Machine, a: Function, b: Function) -> Value:
+    if a.origin and b.origin:
+        same = m.outside.examples[a.origin] is m.outside.examples[b.origin]
+        relation = " is " if same else " is not "
+        m.outside.guard(a.origin.label + relation + b.origin.label, a.origin.code, relation, b.origin.code)
+        return same
+    ours, theirs = ((*each.captured, *[value for _, value in each.defaults]) for each in (a, b))
+    if any(type(x) is Cell and x != y for x, y in zip(ours, theirs)):
+        return False
+    pairs = [pair for pair in zip(ours, theirs) if pair[0] is not pair[1] and Cell not in map(type, pair)]
+    return _all_identical(m, [x for x, _ in pairs], [y for _, y in pairs])
 
 
 def _same_object(m: Machine, a: Ref, b: Ref) -> Value:
@@ -222,8 +248,10 @@ def _same_object(m: Machine, a: Ref, b: Ref) -> Value:
     if isinstance(first, Forward) and isinstance(second, Forward):
         return first.pool == second.pool and scalar(EQ(first.position, second.position))
     if a != b:
-        if a.address in m.state.shared and b.address in m.state.shared:
-            m.insist_on_identity(a)
+        for one, other in ((a, b), (b, a)):  # an object from outside may be an item of a long list
+            if other.address in m.state.shared or m.outside.owns(other.address):
+                if not m.outside.owns(one.address):
+                    m.insist_on_identity(one)
         first, second = m.outside.sources.get(a.address), m.outside.sources.get(b.address)
         if first and second:
             m.outside.guard(f"{first.label} is not {second.label}", first.code, " is not ", second.code)

@@ -116,6 +116,8 @@ class Outside:
         self.examples: dict[Source | Atom, Any] = {}  # what each is in the call being compiled
         self.own: set[int] = set()  # the addresses of the compiler's own objects
         self.assigned_by_python: dict[tuple[int, str], Exception] = {}  # see `reach`
+        self.reached_by_python: set[int] = set()  # likewise
+        self.keys: dict[Source, None] = {}  # of the objects that are keys by their identity
         self._loaders: dict[int, Callable[[], Any]] = {}
         self._contents: dict[int, Any] = {}
         self._memo: dict[Hashable, Any] = {}
@@ -148,6 +150,11 @@ class Outside:
     def guard_type(self, source: Source, cls: type) -> None:
         self.guard(f"{source.label} is a {cls.__name__}", "type(", source.code, ") is ", Named(cls))
 
+    def guard_distinct_keys(self) -> None:
+        if len(self.keys) > 1:
+            listed = Code.listing(source.code for source in self.keys)
+            self.guard("the keys are different objects", "len({", listed, f"}}) == {len(self.keys)}")
+
     def input(self, operand: Code, type: Type, name: str) -> Atom:
         self.operands.append(operand)
         with inside(self.block):
@@ -169,6 +176,9 @@ class Outside:
         if address not in self._contents:
             self._contents[address] = self._loaders[address]()
         return self._contents[address]
+
+    def read_objects(self) -> list[Any]:
+        return [self.objects[address] for address in self._contents]
 
     def _object(
         self, real: Any, source: Source | None, load: Callable[[], Any], kind: type[Ref] = Ref
@@ -270,10 +280,6 @@ class Outside:
             return self.array_like(value, source)
         return Opaque(self.handle(source), cls) if source else value
 
-    def stand_in(self, value: Any, source: Source | None, load: Callable[[], Any]) -> Ref:
-        """For an importer: the object, as one whose content is what `load` gives."""
-        return self._object(value, source, load)
-
     def array_like(self, value: Any, source: Source | None) -> Array:
         """An object of another package, as the array that it converts to."""
 
@@ -307,6 +313,12 @@ class Outside:
             self.guard(
                 f"{source.label} has the keys {list(table)!r:.80}", "list(", source.code, ") == [", keys, "]"
             )
+            if any(isinstance(key, int | float) for key in table):  # 1, 1.0 and True are equal
+                classes = Code.listing(literal(type(key)) for key in table)
+                found = call(map, literal(type), source.code)
+                self.guard(
+                    f"the keys of {source.label} have the same types", "list(", found, ") == [", classes, "]"
+                )
         values = [
             self.take(table[k], self.item(source, k)) if isinstance(table, dict) else None for k in table
         ]
@@ -315,7 +327,14 @@ class Outside:
             if type(table) is defaultdict
             else None
         )
-        return tables.of(self.m, type(table), zip([self.take(key, None) for key in table], values), factory)
+        return tables.of(self.m, type(table), zip(list(map(self._key, table)), values), factory)
+
+    def _key(self, key: Any) -> Value:
+        """Keys are guarded by equality, which fixes all but the attributes of those that have none."""
+        if type(key) is tuple:
+            return tuple(map(self._key, key))
+        by_identity = type(key).__eq__ is object.__eq__ and registry.is_plain_class(type(key))
+        return self.take(key, self.root(key, self.distinct("key")) if by_identity else None)
 
     def _function(self, function: Any, source: Source | None) -> Function | None:
         code, names = function.__code__, function.__globals__

@@ -120,6 +120,7 @@ def _attempt(m: Machine, call: Call) -> Program:
     except paths.Unreachable:
         epilogue = [Code.of("return None")]  # it always raises
     reach.insist_on_no_conflict(m)
+    outside.guard_distinct_keys()
     loses_writes = m.has_written and not m.commits_on_error and not outside.standalone
     if loses_writes and has_effects(body):
         m.decide(m.knowledge.on_error, "commit")
@@ -143,6 +144,7 @@ def _attempt(m: Machine, call: Call) -> Program:
 
 def _epilogue(m: Machine, body: Block, result: Any) -> list[Code]:
     quoter = Quoter(m, lambda source: source.code, RESULTS)
+    quoter.keeps_identity = True
     iteration.insist_on_no_cleanup_due(m)
     writes, returned = commits.spelled(quoter, result)
     body.results = paths.finish(m, body, quoter.atoms)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import types
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from datetime import date, timedelta
+from numbers import Number
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,7 +49,8 @@ if TYPE_CHECKING:
 
 def with_attributes(instance, attributes):  # type: ignore[no-untyped-def]  # pasted into generated files
     for name, value in attributes.items():
-        object.__setattr__(instance, name, value)
+        if value is not NotImplemented:  # which stands for no value
+            object.__setattr__(instance, name, value)
     return instance
 
 
@@ -65,6 +69,8 @@ def _closure(
 def literal(value: Any) -> Code:
     if type(value) is Unread:
         value.need()
+    if value is UNBOUND:
+        return Code.of("NotImplemented")
     if value is None or value is ... or type(value) in (bool, str, bytes):
         return Code.of(repr(value))
     if type(value) in (int, float):
@@ -73,6 +79,10 @@ def literal(value: Any) -> Code:
             Code.of(f"({value!r})" if value < 0 else repr(value)) if finite else Code.of(f"float('{value}')")
         )
     return Code.of(Named(value))
+
+
+def may_change(value: Opaque) -> bool:
+    return not issubclass(value.cls or object, str | bytes | Number | date | timedelta)
 
 
 def refusal(m: Machine, error: CompileError) -> Code:
@@ -95,7 +105,10 @@ class Quoter:
         self.m, self.outside, self.first = m, outside or self._as_input, first
         self.atoms: list[Atom] = []
         self.has_mutable = False
+        self.keeps_identity = False  # whether a copy of an object from outside will not do
         self.roots: list[Any] = []  # the real functions, classes and objects whose code a callee could run
+        self.opaque: list[Any] = []  # the real objects that it cannot copy, where it knows them
+        self.reads_opaque = False  # whether one of those may change
         self._names: dict[Any, str] = {}
         self._reused: set[Any] = set()
 
@@ -148,6 +161,8 @@ class Quoter:
         if type(value) is Scalar:
             return call(class_of_number(value), self.operand(value.atom))
         if type(value) is Opaque:
+            self.opaque.append(self.m.outside.examples.get(value.atom))
+            self.reads_opaque |= may_change(value)
             return self.operand(value.atom)
         if type(value) is Array:
             return self._array(value)
@@ -217,6 +232,12 @@ class Quoter:
         if original := self._original(ref):
             return original
         content = self.m.outside.completed(self.m.load(ref))
+        cls = getattr(content, "cls", None)
+        if type(ref) is Ref and not layouts.is_frozen(cls) and not hasattr(cls, "stands_for"):
+            if self.keeps_identity and hasattr(
+                blame := self.m.state.shared.get(ref.address), "before_leaving"
+            ):
+                blame.before_leaving(self.m)  # type: ignore[union-attr]
         if type(content) is Box:
             filled = lambda cell: call(
                 with_attributes, cell, self._attributes({"cell_contents": content.value})
@@ -366,10 +387,15 @@ def text(m: Machine, function: Callable[..., str], *values: Value) -> Value:
     """A string made by a function that only looks at its arguments; at run time, unless they are known."""
     quoter = Quoter(m)
     code = call(function, *quoter.all(values))
-    if not quoter.atoms:
-        return code.function(0)()
-    (made,) = HOST(*quoter.atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), impure=False, sink=True)
-    return Opaque(made, str)
+    if not quoter.atoms and not reach.reads_variables(m, quoter.roots):
+        with contextlib.suppress(Exception):  # to be raised if the program gets here
+            return code.function(0)()
+    return run_time_text(quoter, code)
+
+
+def run_time_text(quoter: Quoter, code: Code) -> Opaque:
+    effects = {"impure": quoter.reads_opaque, "sink": not quoter.reads_opaque, "keeps": False}
+    return Opaque(HOST(*quoter.atoms, code=Code.of("(", code, ",)"), types=(OBJECT,), **effects)[0], str)
 
 
 def formatted(m: Machine, template: str, *values: Value) -> Value:

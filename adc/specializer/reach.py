@@ -9,20 +9,23 @@ from __future__ import annotations
 import dis
 import functools
 import gc
-from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from types import CellType, FunctionType, MethodType, ModuleType
+from types import CellType, FunctionType, GeneratorType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from adc.frontend.source import nested_codes
 from adc.specializer import registry
+from adc.specializer.knowledge import Restart
 
 if TYPE_CHECKING:
     from adc.specializer.machine import Machine
 
+_WATCHED = (list, dict, set, np.ndarray)
 Place = tuple[int, str]  # the id of a module's namespace or of a class, and a variable's name
-_HOLDERS = (tuple, list, dict, set, deque, CellType, MethodType, property, staticmethod, classmethod)
+_HOLDERS = (tuple, list, dict, set, CellType, MethodType, GeneratorType, property, staticmethod, classmethod)
 
 
 @dataclass
@@ -42,12 +45,13 @@ def _held_by(value: Any) -> Iterable[Any]:
         return *(value.__closure__ or ()), value.__defaults__, value.__kwdefaults__
     if isinstance(value, functools.partial):
         return value.args, value.keywords, getattr(value, "__wrapped__", value.func)
-    is_plain = isinstance(value, _HOLDERS) or registry.is_plain_class(type(value))
-    return gc.get_referents(value) if is_plain else ()
+    module = type(value).__module__
+    is_open = isinstance(value, _HOLDERS) or module == "collections" or _is_users(module)
+    return gc.get_referents(value) if is_open or registry.is_plain_class(type(value)) else ()
 
 
-def _reach_of(root: Any) -> Reach:
-    reach, pending = Reach(), [(root, False)]
+def _reach_of(root: Any, is_opaque: bool) -> Reach:
+    reach, pending = Reach(), [(root, is_opaque)]
 
     def through(owner: Any, names: Any, wanted: Iterable[str]) -> None:
         reach.variables.update((id(owner), name) for name in wanted)
@@ -73,8 +77,13 @@ def _reach_of(root: Any) -> Reach:
     return reach
 
 
-def _remembered(m: Machine, root: Any) -> Reach:
-    return m.outside.once(("reach", id(root)), lambda: (_reach_of(root), root))[0]
+def _remembered(m: Machine, root: Any, is_opaque: bool = False) -> Reach:
+    return m.outside.once(("reach", id(root), is_opaque), lambda: (_reach_of(root, is_opaque), root))[0]
+
+
+def reads_variables(m: Machine, roots: Iterable[Any]) -> bool:
+    """Whether the code in these objects may do something else at the next call."""
+    return any(_remembered(m, root).variables for root in roots)
 
 
 def holds_a_change(m: Machine, root: Any) -> bool:
@@ -83,10 +92,12 @@ def holds_a_change(m: Machine, root: Any) -> bool:
     return any(id(m.outside.objects[address]) in _remembered(m, root).objects for address in changed)
 
 
-def insist_on_current(m: Machine, roots: Iterable[Any]) -> None:
-    """Before a call that may run the code in these objects."""
-    outside = m.outside
-    for reach in [_remembered(m, root) for root in roots]:
+def insist_on_current(m: Machine, roots: Iterable[Any], opaque: Iterable[Any] = ()) -> list[Any]:
+    """Before a call that may run the code in these objects. Gives those that it must not change."""
+    outside, watched = m.outside, m.knowledge.watched
+    reaches = [*[_remembered(m, root) for root in roots], *[_remembered(m, root, True) for root in opaque]]
+    for reach in reaches:
+        outside.reached_by_python |= reach.behind_variables
         for place in reach.assigned:
             outside.assigned_by_python[place] = m.error(
                 f"this call is left to Python, and assigns `{place[1]}`, which the compiled code uses too",
@@ -100,6 +111,7 @@ def insist_on_current(m: Machine, roots: Iterable[Any]) -> None:
                     f"this call is left to Python, where it would not see the change to `{label}`",
                     "Hand the new value to the function as an argument, or through a closure.",
                 )
+    return [real for key, real in watched.items() if any(key in each.behind_variables for each in reaches)]
 
 
 def insist_on_no_conflict(m: Machine) -> None:
@@ -107,3 +119,8 @@ def insist_on_no_conflict(m: Machine) -> None:
     for owner, name in m.outside.places.values():
         if conflict := m.outside.assigned_by_python.get((id(owner), name)):
             raise conflict
+    read = {id(real): real for real in m.outside.read_objects() if isinstance(real, _WATCHED)}
+    unwatched = read.keys() & m.outside.reached_by_python - m.knowledge.watched.keys()
+    if unwatched and not m.outside.standalone:
+        m.knowledge.watched.update((key, read[key]) for key in unwatched)
+        raise Restart

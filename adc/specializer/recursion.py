@@ -16,7 +16,17 @@ from adc.specializer.join import Join, Unjoinable, filler, placeholder, varying_
 from adc.specializer.knowledge import Cause, try_to_know
 from adc.specializer.machine import Activation, Machine
 from adc.specializer.paths import Path, Unreachable
-from adc.specializer.values import Array, Choice, Function, Ref, Value, is_number, key_of, parts_of
+from adc.specializer.values import (
+    Array,
+    Choice,
+    Function,
+    Ref,
+    Value,
+    is_number,
+    key_of,
+    options_of,
+    parts_of,
+)
 
 _FEW_UNFOLDINGS = 100
 _MOST_NESTED_OPERATORS = 12
@@ -54,8 +64,7 @@ def _resembles(m: Machine, then: State, old: Value, new: Value, depth: int = 0) 
     if old is new or is_number(old) and is_number(new) or isinstance(old, Atom):
         return True
     if Choice in (type(old), type(new)):
-        options = lambda value: value.options if type(value) is Choice else (value,)
-        return any(_resembles(m, then, a, b, depth + 1) for a in options(old) for b in options(new))
+        return any(_resembles(m, then, a, b, depth + 1) for a in options_of(old) for b in options_of(new))
     if type(old) is Array and type(new) is Array:
         is_gone = not m.outside.owns(old.buffer.address) and old.buffer.address not in m.state.heap
         return is_gone or len(arrays.shape(m, old)) == len(arrays.shape(m, new))
@@ -127,8 +136,8 @@ def _through_operator(m: Machine, outer: Activation, depth: int) -> None:
         try_to_know(m, tests)
         if depth > _MOST_NESTED_OPERATORS // 2:
             raise m.error(
-                "this recursion takes a derivative at each level, and the data decides how deep it goes",
-                "Make the order of differentiation an int argument or a constant.",
+                "this recursion takes a derivative or a checkpoint at each level, and the data ends it",
+                "Make its depth an int argument or a constant.",
             )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,12 +14,17 @@ from adc.ir.nodes import Atom, Block
 from adc.primitives.arithmetic import CAST
 from adc.primitives.lists import zeros_like
 from adc.specializer import calls, exceptions, paths, trees
-from adc.specializer.derivatives import Traced, constant_slope
+from adc.specializer.derivatives import Traced, constant_slope, pair
 from adc.specializer.heap import State
 from adc.specializer.join import Join, filler, placeholder
 from adc.specializer.machine import Machine
 from adc.specializer.trees import Flattened, Tree
 from adc.specializer.values import Value
+
+_WRITES_OUTSIDE = (
+    "a function with its own derivative rule changes something outside itself",
+    "Return the new value instead, or make the change in the caller.",
+)
 
 
 def checkpoint(m: Machine, function: Value) -> Value:
@@ -29,7 +33,7 @@ def checkpoint(m: Machine, function: Value) -> Value:
     block = traced.block
     # A tape cannot hold a list, and a call's result cannot be had twice.
     holds_list = any(atom.type.is_list for atom in (*block.results, *free_vars(block)))
-    if holds_list or rules.has_effects(block, sinks=False):
+    if holds_list or rules.has_effects(block, prints=False):
         traced.finish(Copier().inline(block))
     else:
         traced.finish(rules.call(Rule(block, recomputed=True), []))
@@ -60,10 +64,7 @@ def _part(m: Machine, run: Callable[..., Sequence[Atom]], like: Sequence[Atom], 
             m.orders, m.operators_open, m.trusts_purity = outer
     del m.held[held:]
     if has_written(m, before.heap):
-        raise m.error(
-            "a function with its own derivative rule changes something outside itself",
-            "Return the new value instead, or make the change in the caller.",
-        )
+        raise m.error(*_WRITES_OUTSIDE)
     m.state = before
     return block
 
@@ -90,7 +91,8 @@ class _Call:
             )
 
     def arguments(self, atoms: Sequence[Atom]) -> Value:
-        return trees.unflatten(self.m, self.inputs.tree, atoms, iter(self.inputs.others))
+        blames = dict.fromkeys(self.inputs.objects, self.m.error(*_WRITES_OUTSIDE))
+        return trees.unflatten(self.m, self.inputs.tree, atoms, iter(self.inputs.others), blames)
 
     def matched(self, tree: Tree, like: Sequence[Atom], value: Value, what: str) -> list[Atom]:
         found = trees.matching(self.m, tree, iter(like), value, what)
@@ -115,12 +117,6 @@ def _is_plain(value: Value) -> bool:
     return value is None or isinstance(value, bool | int | str)
 
 
-def _pair(m: Machine, value: Value, what: str) -> Sequence[Value]:
-    if not isinstance(value, tuple) or len(value) != 2:
-        raise m.error("this rule has to return a pair", f"Return (value, {what}).")
-    return value
-
-
 def with_jvp(m: Machine, function: Value, rule: Value, args: Value) -> Value:
     """`function(*args)`, where `rule(args, tangents)` gives (value, tangent)."""
     call = _Call(m, function, args)
@@ -128,8 +124,8 @@ def with_jvp(m: Machine, function: Value, rule: Value, args: Value) -> Value:
     def jvp(*atoms: Atom) -> list[Atom]:
         slopes = (constant_slope(m, other) for other in call.inputs.others)
         tangents = trees.unflatten(m, call.inputs.tree, atoms[call.arity :], slopes)
-        value, tangent = _pair(
-            m, calls.call(m, rule, call.arguments(atoms[: call.arity]), tangents), "tangent"
+        value, tangent = pair(
+            m, calls.call(m, rule, call.arguments(atoms[: call.arity]), tangents), "this rule", "tangent"
         )
         results = call.results(value)
         return results + call.matched(call.output.tree, results, tangent, "tangent that this rule gives")
@@ -150,7 +146,7 @@ def with_vjp(m: Machine, function: Value, forward: Value, backward: Value, args:
     is_local = lambda var: not home.within(var.block)
 
     def run_forward(*atoms: Atom) -> list[Atom]:
-        value, residuals = _pair(m, calls.call(m, forward, *call.arguments(atoms)), "residuals")
+        value, residuals = pair(m, calls.call(m, forward, *call.arguments(atoms)), "this rule", "residuals")
         # Whatever the residuals hold, closures and ints included, crosses over as the values in it.
         path = paths.Path(cursor.block, State([], m.state.heap), residuals)
         saved[:] = path, [slot[0] for slot in Join(m, [path], None, is_local, placeholder).slots]
@@ -159,7 +155,7 @@ def with_vjp(m: Machine, function: Value, forward: Value, backward: Value, args:
     first = _part(m, run_forward, call.inputs.atoms, m.orders - 1)
 
     def run_backward(*atoms: Atom) -> list[Atom]:
-        cotangent = trees.unflatten(m, call.output.tree, atoms[len(atoms) - count :], itertools.repeat(None))
+        cotangent = trees.unflatten(m, call.output.tree, atoms[len(atoms) - count :], trees.GRADIENT)
         crossed = dict(zip(saved[1], atoms))
         residuals = Join(m, saved[:1], None, is_local, lambda old, name: crossed[old[0]])
         m.state.heap.update(

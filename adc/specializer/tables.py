@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from adc.errors import CompileError
-from adc.specializer import calls
+from adc.specializer import calls, objects
 from adc.specializer.heap import Instance, Table
 from adc.specializer.knowledge import known
-from adc.specializer.values import Abstract, Choice, Function, Ref, Scalar, Value
+from adc.specializer.values import Abstract, Cell, Choice, Function, Ref, Scalar, Value
 
 if TYPE_CHECKING:
     from adc.specializer.machine import Machine
@@ -29,18 +29,27 @@ def hashable(m: Machine, key: Value) -> Hashable:
     if type(key) is Choice:
         return hashable(m, key.options[known(m, key.tag, "the key of a dict or a set")])
     if type(key) is Function:
-        return key.definition, key.captured
+        return (
+            key.definition,
+            key.captured,
+            tuple(hashable(m, value) for _, value in key.defaults if type(value) is not Cell),
+        )
     content = m.content(key)
     if type(content) is Table and content.cls is frozenset:
         return frozenset(content.entries)
     if type(content) is Instance and hasattr(content.cls, "stands_for") and hasattr(content.cls, "hashable"):
         return content.cls.hashable(m, **content.attributes)
     if type(content) is Instance and content.cls.__eq__ is object.__eq__:
-        return Ref(key.address)  # type: ignore[attr-defined]
+        ref = Ref(key.address)  # type: ignore[attr-defined]
+        m.insist_on_identity(ref)
+        if source := m.outside.sources.get(ref.address):
+            m.outside.keys[source] = None
+        return ref
     if (
         type(content) is Instance
         and dataclasses.is_dataclass(content.cls)
         and content.cls.__hash__ is not None
+        and objects.is_generated(content.cls.__eq__)
     ):
         names = [field.name for field in dataclasses.fields(content.cls) if field.compare]
         return content.cls, *[hashable(m, m.outside.attribute(content, name)) for name in names]

@@ -3,26 +3,33 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from adc.errors import CompileError
 from adc.ir.builder import is_visible
 from adc.ir.nodes import Atom
+from adc.ir.types import BOOL, FLOAT
 from adc.primitives.arithmetic import CAST, NE
 from adc.primitives.arrays import SHAPED
-from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY
+from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY, zeros
 from adc.specializer import arrays, calls, exceptions, growable, host, iteration, layouts, paths
 from adc.specializer.heap import FixedList, GrowableList, Instance, Table
 from adc.specializer.knowledge import known
 from adc.specializer.machine import Machine
 from adc.specializer.values import (
     Array,
+    Cell,
     Choice,
+    Function,
     Opaque,
+    Partial,
     Ref,
+    Scalar,
     Unread,
     Value,
     atom_of,
@@ -31,6 +38,7 @@ from adc.specializer.values import (
     is_numpy,
     parts_of,
     rebuild,
+    ref_of,
     scalar,
 )
 
@@ -40,6 +48,7 @@ class Real:
     is_array: bool
     numpy: bool = True
     c_order: bool = True
+    origin: Ref | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,17 +61,21 @@ class Node:
     like: Value
     children: tuple[Tree, ...]
     in_heap: bool
+    origin: Ref | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """A growable list. Its float columns are real leaves, and each other column is an Other."""
+    """A growable list. Its float columns are real leaves, and each other column is an Other. If it has none,
+    a real leaf of zeros comes first, so that a gradient knows its length."""
 
     layout: Any
     real: tuple[bool, ...]
 
 
 Tree = Real | Other | Node | Columns
+Blames = Mapping[Any, CompileError] | None
+GRADIENT = itertools.repeat(None)  # in place of the leaves that are not real
 
 
 class Flattened:
@@ -76,13 +89,15 @@ class Flattened:
         fixed_lists: bool = False,
         coerces: bool = True,
     ):
-        self.m, self._lists, self._fixed_lists = m, ints_are_real, fixed_lists
+        self.m, self._ints_are_real, self._fixed_lists = m, ints_are_real, fixed_lists
         self._of_result = coerces and not ints_are_real
+        self.objects: list[Ref] = []  # each time that one with real leaves is reached
         self.atoms: list[Atom] = []
         self.others: list[Value] = []
+        self._paddings = 0
         self.tree = self._visit(value, False, ())
-        if ints_are_real and not self.atoms:
-            self.others = []
+        if ints_are_real and len(self.atoms) == self._paddings:
+            self.atoms, self.others, self.objects = [], [], []
             self.tree = self._visit(value, True, ())
 
     def _visit(self, value: Value, ints: bool, ancestors: tuple[Ref, ...]) -> Tree:
@@ -99,11 +114,10 @@ class Flattened:
             if dtype[0] == "f" or ints and dtype != "bool":
                 atom = atom_of(value) if is_number(value) else arrays.read(m, value)
                 self.atoms.append(atom if dtype[0] == "f" else CAST(atom, dtype="float64"))
-                return (
-                    Real(False, is_numpy(value))
-                    if is_number(value)
-                    else Real(True, True, arrays.is_c_ordered(m, value))
-                )
+                if is_number(value):
+                    return Real(False, is_numpy(value))
+                self.objects.append(value.buffer)
+                return Real(True, True, arrays.is_c_ordered(m, value), value.buffer)
         like = m.outside.completed(m.load(value)) if type(value) is Ref else value
         if type(like) is Instance and hasattr(like.cls, "convert_first"):
             raise m.error(
@@ -127,22 +141,51 @@ class Flattened:
             return Other()
         ancestors += (value,) if type(value) is Ref else ()
         children = _children(like)
-        ints = ints or self._lists and type(like) is FixedList and all(map(is_number, children))
-        of_result = self._of_result
+        ints = ints or self._ints_are_real and type(like) is FixedList and all(map(is_number, children))
+        of_result, count = self._of_result, len(self.atoms)
         self._of_result &= not hasattr(getattr(like, "cls", None), "label_parts")
-        node = Node(
-            like, tuple(self._visit(child, ints, ancestors) for child in children), type(value) is Ref
-        )
+        subtrees = tuple(self._visit(child, ints, ancestors) for child in children)
         self._of_result = of_result
-        return node
+        if type(value) is not Ref:
+            return Node(like, subtrees, False)
+        self.objects += [value] * (len(self.atoms) > count)
+        return Node(like, subtrees, True, value)
+
+    def repeated(self) -> set[Ref]:
+        """The objects whose copies would lose an alias. No function in the value may hold one of them."""
+        for function in self.others:
+            if type(function) in (Function, Partial) and not held_by(self.m, function).isdisjoint(
+                self.objects
+            ):
+                raise self.m.error(
+                    "this value holds a method or a closure of itself, which would not see its derivative",
+                    "Keep the name of the method instead, or a function that takes the object.",
+                )
+        return {ref for ref, count in Counter(self.objects).items() if count > 1}
 
     def _columns(self, content: GrowableList, ints: bool) -> Columns:
-        if (ints or self._lists) and content.layout == layouts.Number("int64", False):
+        of_ints = type(content.layout) is layouts.Number and content.columns[0].type.is_int
+        if of_ints and (ints or self._ints_are_real):
             column = ARRAY_TO_LIST(CAST(LIST_TO_ARRAY(content.columns[0]), dtype="float64"))
-            content = GrowableList(layouts.Number("float64", False), (column,))
+            content = GrowableList(replace(content.layout, dtype="float64"), (column,))
+        if not any(column.type.is_float for column in content.columns):
+            self.atoms.append(zeros(FLOAT.listed(), (growable.length(content),)))
+            self._paddings += 1
         for column in content.columns:
             (self.atoms if column.type.is_float else self.others).append(column)
         return Columns(content.layout, tuple(column.type.is_float for column in content.columns))
+
+
+def held_by(m: Machine, function: Value) -> set[Value]:
+    """The objects and unknown numbers that a closure or a bound method has at hand."""
+    held, pending = set(), [function]
+    for value in pending:
+        if type(value) in (Ref, Cell, Scalar) and value not in held:
+            held.add(value)
+            pending += [m.load(value).value] if type(value) is Cell else []
+        elif type(value) is not Cell and value is function or type(value) not in (Function, Ref, Cell):
+            pending += parts_of(value)
+    return held
 
 
 def _only_case(m: Machine, value: Value) -> Value:
@@ -187,31 +230,56 @@ def leaf(m: Machine, like: Real, atom: Atom) -> Value:
     return arrays.new(m, atom, like.c_order) if like.is_array or atom.type.ndim else scalar(atom, like.numpy)
 
 
-def build(m: Machine, tree: Tree, real: Callable[[Real], Value], others: Iterator[Value]) -> Value:
-    """A new value of this structure. For a column, `real` is given None and gives the atom."""
-    if isinstance(tree, Real):
-        return real(tree)
+def build(
+    m: Machine, tree: Tree, real: Callable[[Any], Value], others: Iterator[Value], blames: Blames = None
+) -> Value:
+    """A new value of this structure. For a column, `real` is given None and gives the atom. A write to the
+    copy of an object in `blames` raises its error."""
     if isinstance(tree, Other):
         return next(others)
     if isinstance(tree, Columns):
-        columns = [real(None) if is_real else next(others) for is_real in tree.real]  # type: ignore[arg-type]
-        is_gradient = isinstance(others, itertools.repeat)
-        if not is_gradient and all(isinstance(column, Atom) for column in columns):
+        padding = None if any(tree.real) else real(None)
+        columns = [real(None) if is_real else next(others) for is_real in tree.real]
+        if others is not GRADIENT and all(isinstance(column, Atom) for column in columns):
             return m.allocate(GrowableList(tree.layout, tuple(columns)))
-        return m.allocate(
-            GrowableList(_reals_only(m, tree.layout), tuple(c for c in columns if isinstance(c, Atom)))
+        kept = (
+            [zeros(BOOL.listed(), padding.shape)] if padding else [c for c in columns if isinstance(c, Atom)]
         )
-    value = _with_children(tree.like, [build(m, child, real, others) for child in tree.children])
-    if type(value) is Instance and isinstance(others, itertools.repeat):  # a gradient keeps a table's labels
+        return m.allocate(GrowableList(_reals_only(m, tree.layout), tuple(kept)))
+    value = real(tree) if isinstance(tree, Real) else _node(m, tree, real, others, blames)
+    if blames and tree.origin in blames:
+        m.state.shared[ref_of(value).address] = blames[tree.origin]
+    return value
+
+
+def _node(
+    m: Machine, tree: Node, real: Callable[[Any], Value], others: Iterator[Value], blames: Blames
+) -> Value:
+    value = _with_children(tree.like, [build(m, child, real, others, blames) for child in tree.children])
+    if type(value) is Instance and others is GRADIENT:  # which keeps a table's labels
         labels = {name: tree.like.attributes[name] for name in getattr(value.cls, "label_parts", ())}
         kept = {name: v for name, v in labels.items() if type(v) is not Opaque or is_visible(v.atom)}
         value = replace(value, attributes=value.attributes | kept)
     return m.allocate(value) if tree.in_heap else value
 
 
-def unflatten(m: Machine, tree: Tree, atoms: Sequence[Atom], others: Iterator[Value]) -> Value:
+def unflatten(
+    m: Machine, tree: Tree, atoms: Sequence[Atom], others: Iterator[Value], blames: Blames = None
+) -> Value:
     remaining = iter(atoms)
-    return build(m, tree, lambda like: leaf(m, like, next(remaining)) if like else next(remaining), others)
+    real = lambda like: leaf(m, like, next(remaining)) if like else next(remaining)
+    return build(m, tree, real, others, blames)
+
+
+def counting_columns(tree: Tree) -> Iterator[bool]:
+    """For each leaf that is not real: whether it is a column of the user's ints, not of tags or extents."""
+    if isinstance(tree, Columns):
+        is_number = layouts.number_columns(tree.layout) or [False]
+        yield from (number for number, is_real in zip(is_number, tree.real) if not is_real)
+    elif isinstance(tree, Node):
+        yield from (each for child in tree.children for each in counting_columns(child))
+    elif isinstance(tree, Other):
+        yield False
 
 
 def _reals_only(m: Machine, layout: Any) -> Any:
@@ -266,8 +334,8 @@ def matching(m: Machine, tree: Tree, primals: Iterator[Atom], value: Value, what
             for atom in matching(m, child, primals, each, what)
         ]
     if isinstance(tree, Columns):
-        columns = [next(primals) for is_real in tree.real if is_real]
-        if value is None:
+        columns = [next(primals) for _ in range(sum(tree.real) or 1)]
+        if value is None or not any(tree.real):
             return [None] * len(columns)
         content = m.content(value if type(value) is Ref else calls.call(m, list, value))
         if type(content) is FixedList:

@@ -38,6 +38,9 @@ class Abstract:
         return dataclasses.replace(self, **dict(zip(self.PARTS, parts)))  # type: ignore[type-var]
 
 
+COMPOUND = (Abstract, tuple, slice)  # the values that have parts
+
+
 @functools.cache
 def _key_fields(cls: Any) -> list[str]:
     return [field.name for field in dataclasses.fields(cls) if field.name not in cls.PARTS]
@@ -159,6 +162,14 @@ class Unread:
 UNBOUND = Marker("<unbound>")
 
 
+def options_of(value: Value) -> tuple[Value, ...]:
+    return value.options if type(value) is Choice else (value,)
+
+
+def may_be_unbound(value: Value) -> bool:
+    return any(option is UNBOUND for option in options_of(value))
+
+
 def is_number(value: Value) -> bool:
     return type(value) in NUMBERS or type(value) is Scalar
 
@@ -199,6 +210,7 @@ def ref_of(value: Value) -> Ref:
 
 
 def key_of(value: Value) -> Any:
+    """Equal for leaves that are the same, and for compound values whose parts correspond."""
     if isinstance(value, Abstract):
         return value.key()
     if isinstance(value, tuple):

@@ -12,7 +12,7 @@ from adc.runtime.compiled import Operated
 from adc.specializer import arrays, calls, derivatives, exceptions, knowledge, objects, rules, trees
 from adc.specializer.machine import Machine
 from adc.specializer.registry import imports, intrinsic, raw_intrinsic
-from adc.specializer.values import Array, Function, Partial, Ref, Value, is_number
+from adc.specializer.values import Array, Function, Partial, Ref, Scalar, Value, is_number
 
 known = intrinsic(knowledge.known)
 reverse = intrinsic(derivatives.reverse)
@@ -26,6 +26,13 @@ with_vjp = intrinsic(rules.with_vjp)
 @intrinsic
 def without_derivative(m: Machine, value: Value) -> Value:
     flat = trees.Flattened(m, value)
+    for function in flat.others:
+        if type(function) in (Function, Partial) and m.orders:
+            if any(
+                type(each) is Ref or type(each) is Scalar and each.atom.type.is_float
+                for each in trees.held_by(m, function)
+            ):
+                raise m.error("stop_gradient cannot stop what a function holds", "Apply it to its result.")
     stopped = lambda a: ARRAY_TO_LIST(STOP_GRADIENT(LIST_TO_ARRAY(a))) if a.type.is_list else STOP_GRADIENT(a)
     if any(atom.type.is_list and atom.type.ndim for atom in flat.atoms):
         flat = trees.Flattened(m, value, fixed_lists=True)

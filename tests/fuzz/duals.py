@@ -96,10 +96,14 @@ def _slope(g, at, direction):
 
 # What a program's globals are replaced with.
 OPERATORS = {"forward": _slope, "reverse": _slope, "recomputed": lambda g, at: g(at * 1.0)}
+OPERATORS |= {"ruled": sin, "ruled_back": sin, "with_rule": OPERATORS["recomputed"]}
 LIBRARIES = {
     "math": SimpleNamespace(sin=sin, cos=cos, tanh=tanh, exp=exp, sqrt=sqrt, log=log),
     "np": SimpleNamespace(
         **{name: getattr(np, name) for name in ("arange", "cumsum", "dot", "max", "sum", "where")},
+        append=np.append,
+        array=lambda items: np.array(items, object),
+        full=lambda shape, value: np.full(shape, value, object),
         **{name: np.frompyfunc(globals()[name], 1, 1) for name in ("sin", "cos", "tanh", "exp")},
         zeros=lambda shape: np.full(shape, 0.0, object),
     ),

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tests.fuzz.operators import forward, recomputed, reverse
+from tests.fuzz.operators import forward, recomputed, reverse, ruled, ruled_back, with_rule
 
 N = {size}
 LEVEL, LOG, STORE = 0.25, [0.5], np.array([0.1 * k - 0.2 for k in range(N)])
@@ -233,6 +233,10 @@ EXPRESSIONS = {
     },
     "exceptions": {"float": "<risk>"},
     "state": {"float": "LEVEL | LOG[-1] | STORE[<int> % N]", "vector": "STORE"},
+    "rules": {
+        "float": """ruled(<float>) | ruled_back(<float>) | with_rule(lambda e: ruled(e * <$float>), <float>)
+            | recomputed(lambda e: ruled_back(e * <$float>), <float>)""",
+    },
     "derivatives": {
         "function": "(lambda e: math.sin(e * <$float>)) | (lambda e: e * <$float> * math.cos(e))",
         "float": """forward(<function>, <float>, <float>) | reverse(<function>, <float>, <float>)

@@ -141,3 +141,28 @@ def test_a_singular_matrix_whose_elimination_does_not_cancel_exactly(backend):
         with pytest.raises(la.LinAlgError):
             adc.jit(la.inv, backend=backend)(np.arange(1.0, 10).reshape(3, 3))
     assert abs(adc.jit(la.det, backend=backend)(np.arange(1.0, 10).reshape(3, 3))) < 1e-14
+
+
+def test_close_eigenvalues_of_a_large_float32_matrix_are_not_ties(backend):
+    n = 500
+    chain, place = 2 * np.eye(n) - np.eye(n, k=1) - np.eye(n, k=-1), np.arange(n) / n
+    values, vectors = np.linalg.eigh(chain)
+    ground, others = vectors[:, 0], vectors[:, 1:]
+    expected = 2 * ground * (others @ (others.T @ (place * ground) / (values[0] - values[1:])))
+
+    def position(potential):
+        state = np.linalg.eigh(chain.astype(np.float32) + np.diag(potential))[1][:, 0]
+        return state**2 @ place.astype(np.float32)
+
+    np.testing.assert_allclose(
+        adc.grad(position, backend=backend)(np.zeros(n, np.float32)), expected, atol=0.01
+    )
+
+
+def test_many_tied_eigenvalues_hardly_move(backend):
+    def square(matrix):
+        values, vectors = np.linalg.eigh(matrix)
+        return (vectors * values**2) @ vectors.T
+
+    value, slope = adc.jvp(square, (np.eye(200),), (np.ones((200, 200)),), backend=backend)
+    np.testing.assert_allclose([value, slope], [np.eye(200), np.full((200, 200), 2)], atol=1e-6)

@@ -28,7 +28,7 @@ from adc.specializer.values import Value
 @intrinsic
 def eigenpairs(m: Machine, a: Value, upper: bool, driver: Value = None) -> Value:
     """`driver` is as for EIGH."""
-    *parts, failed = EIGH(square(m, *floats(m, a)), upper=upper, separate=m.operators_open > 0, driver=driver)
+    *parts, failed = EIGH(square(m, *floats(m, a)), upper=upper, separate=m.orders > 0, driver=driver)
     exceptions.check(m, failed, LinAlgError, "Eigenvalues did not converge")
     return RESULTS.EighResult(*[arrays.new(m, part) for part in parts])
 
@@ -73,7 +73,7 @@ def eigvals(a: Any) -> Any:
 def singular_triplets(m: Machine, a: Value, full: bool, driver: str | None = None) -> Value:
     data = matrices(m, *floats(m, a))
     full = full and data.shape[-1] != data.shape[-2]
-    *parts, failed = SVD(data, full=full, separate=m.operators_open > 0, driver=driver)
+    *parts, failed = SVD(data, full=full, separate=m.orders > 0, driver=driver)
     exceptions.check(m, failed, LinAlgError, "SVD did not converge")
     return RESULTS.SVDResult(*[arrays.new(m, part) for part in parts])
 
