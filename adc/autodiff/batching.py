@@ -28,7 +28,14 @@ _WRITES = (arrays.UPDATE, arrays.ADD_AT, arrays.SCATTER, arrays.SCATTER_ADD)
 _WINDOWED = (arrays.INDEX, arrays.UPDATE, arrays.ADD_AT)
 _GIVEN_A_SHAPE = (arrays.SHAPED, BROADCAST, RESHAPE, lists.LIST_GET)
 _UNCHANGED = (arrays.STACK, arrays.GATHER, SUM, CUMSUM, CONCATENATE)
-_LIST_WRITES = (lists.LIST_PUSH, lists.LIST_SET, lists.LIST_ADD, lists.LIST_PLUS, lists.LIST_RESIZE)
+_LIST_WRITES = (
+    lists.LIST_PUSH,
+    lists.LIST_SET,
+    lists.LIST_ADD,
+    lists.LIST_CLEAR,
+    lists.LIST_PLUS,
+    lists.LIST_RESIZE,
+)
 _LINEAR = {
     *_SOLVES,
     *_WRITES,

@@ -33,8 +33,7 @@ class Holder(Copier):
 
     def __init__(self, block: Block):
         super().__init__()
-        blocks = [block, *[inner for op in block.walk() for inner in op.blocks]]
-        self.shifts = {op for each in blocks for op in _shifts(each)}
+        self.shifts = {op for each in block.regions() for op in _shifts(each)}
 
     def primitive(self, op: Op) -> Sequence[Atom]:
         results = super().primitive(op)

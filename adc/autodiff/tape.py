@@ -287,8 +287,7 @@ class Tapes:
             _define(self.primal, _ALIAS, [state[key]], key)
 
     def keys_within(self, block: Block) -> list[Var]:
-        blocks = [block, *[inner for op in block.walk() for inner in op.blocks]]
-        records = [self.records[each] for each in blocks if each in self.records]
+        records = [self.records[each] for each in block.regions() if each in self.records]
         return [key for record in records for key in (record.count, *record.tapes.values())]
 
     def thread(self, block: Block, state: dict[Var, Atom]) -> None:

@@ -201,6 +201,10 @@ class Block:
             for block in reversed(op.blocks):
                 pending += block.ops[::-1]
 
+    def regions(self) -> list[Block]:
+        """This block, and every one inside it."""
+        return [self, *[inner for op in self.walk() for inner in op.blocks]]
+
     def within(self, other: Block) -> bool:
         block: Block | None = self
         while block is not None and block is not other:

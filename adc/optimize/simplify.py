@@ -23,9 +23,8 @@ class _Simplifier(Copier):
     def __init__(self, block: Block, shares_loops: bool):
         super().__init__()
         self.shares_loops = shares_loops
-        ops = list(block.walk())
-        blocks = [block, *[inner for op in ops for inner in op.blocks]]
-        self.uses = Counter([a for op in ops for a in op.args] + [a for each in blocks for a in each.results])
+        operands = [a for op in block.walk() for a in op.args]
+        self.uses = Counter(operands + [a for each in block.regions() for a in each.results])
 
     def primitive(self, op: Op) -> Sequence[Atom]:
         if op.prim in (UPDATE, ADD_AT) and self.uses[op.args[0]] == 1:

@@ -47,7 +47,8 @@ def _transpose_resize(bars: Any, bar: Atom, items: Atom, n: Atom) -> None:
 
 def _transpose_set(bars: Any, bar: Atom, items: Atom, value: Atom, position: Atom) -> None:
     bars.add(value, lambda: LIST_GET(bar, position, *value.shape))
-    bars.add(items, lambda: LIST_SET(bar, zeros_like(value), position))
+    cleared = lambda: LIST_CLEAR(bar, position) if value.shape else LIST_SET(bar, zeros_like(value), position)
+    bars.add(items, cleared)
 
 
 def _transpose_add(bars: Any, bar: Atom, items: Atom, value: Atom, position: Atom) -> None:
@@ -103,6 +104,15 @@ LIST_SET = Primitive(
     simplify=_simplify_set,
     linear=FIRST_TWO,
     transpose=_transpose_set,
+    consumes=True,
+)
+# Makes an array zeros of any shape: the one that a write has replaced need not have had the new one's.
+LIST_CLEAR: Primitive = Primitive(
+    "list_clear",
+    lambda items, position: (items.type, items.shape),
+    lambda items, position: f"{{0}}[{{1}}] = {_zero(items.type)}",
+    linear=FIRST,
+    transpose=lambda bars, bar, items, position: bars.add(items, lambda: LIST_CLEAR(bar, position)),
     consumes=True,
 )
 LIST_ADD: Primitive = Primitive(

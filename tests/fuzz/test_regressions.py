@@ -1,5 +1,7 @@
 """Small programs that adc once got wrong, or crashed on. Each is the body of `f(x, y, v, n, w)`."""
 
+import pytest
+
 from tests.fuzz.compare import Setting, compare
 from tests.fuzz.generator import Program
 
@@ -352,3 +354,14 @@ def test_one_of_two_arrays_of_different_lengths_joins_a_list():
         """,
         size=9,
     )
+
+
+@pytest.mark.parametrize("backend", ["python", "native"])
+def test_an_array_in_a_list_is_replaced_by_one_of_another_length(backend):
+    body = """
+        items = [v * e for e in range(n + 1)]
+        total = np.sum(items[n] ** 3)
+        items[n] = v[:2]
+        return total + sum([e[1] ** 2 for e in items])
+        """
+    check(body, "reverse_over_reverse", backend=backend)

@@ -101,7 +101,7 @@ def _compared(slope: Atom) -> tuple[Atom, ...] | None:
 class Algebra(Copier):
     def __init__(self, block: Block):
         super().__init__()
-        self.blocks = [block, *[inner for op in block.walk() for inner in op.blocks]]
+        self.blocks = block.regions()
         self.uses = Counter(atom for op in block.walk() for atom in op.args)
         self.uses.update(atom for each in self.blocks for atom in each.results)
         self.users: dict[Atom, int] = defaultdict(int)  # of the new values

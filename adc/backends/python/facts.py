@@ -67,7 +67,7 @@ def shrinks(resize: Op) -> bool:
 class Facts:
     def __init__(self, block: Block, standalone: bool):
         self.ops = list(block.walk())
-        self.blocks = [block, *[inner for op in self.ops for inner in op.blocks]]
+        self.blocks = block.regions()
         self.users: dict[Atom, list[Op | Block]] = defaultdict(list)
         for op in self.ops:
             for arg in op.args:
@@ -149,6 +149,7 @@ class Facts:
             elif (
                 op.prim is lists.LIST_ZEROS
                 and op.args[0] != ZERO
+                or op.prim is lists.LIST_CLEAR
                 or op.prim is lists.LIST_RESIZE
                 and not shrinks(op)
             ):

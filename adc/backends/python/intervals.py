@@ -199,7 +199,7 @@ def classes_of(op: Op, out: Atom, operands: Sequence[Range], in_domain: bool) ->
     from_array = name in ("index", "sum", "matmul", "max", "min", "extreme_from")
     if out.type.ndim or out.type.dtype != FLOAT.dtype or from_array:
         return False, True
-    if name in ("scale", "list_resize"):  # a guard, or the padding, gives Python's zero
+    if name in ("scale", "list_resize", "list_clear"):  # a guard, or the padding, gives Python's zero
         return True, numpy
     if name in _KEEP_CLASS:
         return any(each.python for each in operands), numpy

@@ -189,7 +189,7 @@ class Ranges:
         (self.in_domain.add if in_domain else self.in_domain.discard)(op)
         if op.prim is HOST:
             result = Range(python=True)
-        elif name in ("list_zeros", "list_resize"):
+        elif name in ("list_zeros", "list_resize", "list_clear"):
             is_empty = name == "list_zeros" and is_const(op.args[0], 0)
             result = EMPTY if is_empty else joined(operands).either(of_constant(0.0))
         elif not operands:

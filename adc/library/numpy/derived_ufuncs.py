@@ -25,7 +25,9 @@ def _log_of_sum(exp: Callable[[Atom], Atom], scale: float) -> Callable[[Atom, At
     def of_any(a: Atom, b: Atom, may_be_infinite: bool) -> Atom:
         # Choosing one operand, where np.maximum would share a tie, keeps every derivative exact.
         high, low = SELECT(a > b, a, b), SELECT(a > b, b, a)
-        gap = SELECT(EQ(a, b) & EQ(ABS(a), math.inf), 0, low - high) if may_be_infinite else low - high
+        # Comparing the two with each other would keep all that they come of exact, and out of vector lanes.
+        both = lambda limit: EQ(a, limit) & EQ(b, limit)
+        gap = SELECT(both(math.inf) | both(-math.inf), 0, low - high) if may_be_infinite else low - high
         return high + LOG1P(exp(gap)) * scale
 
     def against(level: Const) -> Callable[..., Atom]:

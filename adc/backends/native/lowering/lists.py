@@ -110,6 +110,11 @@ class ArrayList(List):
         append = lambda: self._placed(array, position, self.used, self.used + needed).parts
         return ArrayList(self.type, control.branch(EQ(count, needed), overwrite, append))
 
+    def clear(self, position: Atom) -> List:
+        offset, count = self._entry(position)
+        data = write(dense(self.data, [count], offset), uniform(Const(0, self.data.type.element), [count]))
+        return ArrayList(self.type, [self.length, data, *self.parts[2:]])
+
     def plus(self, others: ArrayList) -> List:
         def add_one(position: Atom, *parts: Atom) -> list[Atom | bool]:
             offset, count = others._entry(position)

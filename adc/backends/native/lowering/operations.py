@@ -75,6 +75,7 @@ RULES: dict[str, Callable[..., Atom | Sequence[Atom]]] = {
     "list_push": lambda items, value: items.push(value),
     "list_set": lambda items, value, position: items.put(value, position, None),
     "list_add": lambda items, value, position: items.put(value, position, PLUS),
+    "list_clear": lambda items, position: items.clear(position),
     "list_plus": lambda items, others: items.plus(others),
     "list_resize": lambda items, length: items.resize(length),
     "list_to_array": lambda items: items.as_array(),
