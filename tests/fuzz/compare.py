@@ -21,6 +21,7 @@ from adc.backends.native import threads
 from adc.backends.native.llvm import machine
 from adc.backends.native.llvm import threads as chunks
 from adc.backends.native.parallel import choice
+from adc.backends.native.serial import choice as stages
 from adc.runtime.compiled import _dispatcher
 from tests.fuzz import duals
 from tests.fuzz.modes import MODES
@@ -168,7 +169,7 @@ def _compiling_with(setting):
     if "batches" in setting.spread:
         changes += [(Batch, "_sweeps_a_matrix", lambda self, op: True)]
     if "lanes" in setting.spread:
-        changes += [(choice, "_LEAST_GAIN", 0)]
+        changes += [(choice, "_LEAST_GAIN", 0), (stages, "_LEAST_GAIN", 0), (stages, "_HANDING_ON", -1000)]
     if "threads" in setting.spread:
         machine.runtime()  # which sets the limit
         changes += [(choice, "_may_be_long", lambda loop: True), (chunks, "_amount", lambda *_: "1.0e15")]
