@@ -121,7 +121,7 @@ def test_the_message_shows_the_calls_and_none_of_the_compiler():
 def test_a_call_that_changes_its_argument_unseen_is_refused(backend):
     def f(x):
         items = [x, 2.0]
-        list.__imul__(items, 2)
+        list.__init__(items, [3.0])
         return items[0]
 
     with pytest.raises(CompileError, match="changes one of its arguments"):
