@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from adc.ir.nodes import Atom
 from adc.ir.types import OBJECT, Type
-from adc.specializer import arrays, host, iteration, knowledge, operators, quote, reach
+from adc.specializer import arrays, host, iteration, knowledge, opaques, operators, quote, reach
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic, raw_intrinsic
 from adc.specializer.values import Marker, Opaque, Range, Scalar, Value, scalar
@@ -43,7 +43,7 @@ def original(m: Machine, function: Value, /, *args: Value, **kwargs: Value) -> V
 @intrinsic
 def real_object(m: Machine, cls: type, *args: Value) -> Value:
     """An instance that exists only at run time. From constants, `original` would give its stand-in again."""
-    return host.evaluate(m, cls, *args)
+    return opaques.evaluate(m, cls, *args)
 
 
 def in_python(*results: tuple[str, int] | None) -> Callable[[F], F]:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import logging
 import operator
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,27 +14,13 @@ from adc.errors import CompileError
 from adc.ir import integers
 from adc.ir.code import Code, attribute
 from adc.ir.nodes import Atom, Const
-from adc.ir.types import BOOL, FLOAT, INT, OBJECT, Type
+from adc.ir.types import BOOL, OBJECT, Type
 from adc.primitives.checks import HOST
-from adc.specializer import arrays, exceptions, limits, paths, quote, reach
+from adc.specializer import arrays, exceptions, limits, opaques, paths, quote, reach
 from adc.specializer.machine import Machine
 from adc.specializer.purity import is_pure
-from adc.specializer.values import Array, Opaque, Partial, Ref, Value, scalar
+from adc.specializer.values import Opaque, Partial, Value, scalar
 
-_COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
-_READERS = (
-    *_COMPARISONS,
-    getattr,
-    operator.getitem,
-    operator.add,
-    operator.sub,
-    operator.mul,
-    operator.truediv,
-    operator.pow,
-    operator.and_,
-    operator.or_,
-    operator.invert,
-)
 _FRAME_READERS = (globals, locals, vars, dir, eval, exec)
 _TEXT = (str, repr, format, ascii)
 
@@ -86,7 +71,7 @@ def unchanging(function, error, *others):  # type: ignore[no-untyped-def]  # pas
     return checked
 
 
-def _refusal(m: Machine, problem: str, remedy: str) -> Code:
+def refusal(m: Machine, problem: str, remedy: str) -> Code:
     """An error for what can only be found out at run time."""
     return quote.refusal(m, m.error(problem, remedy))
 
@@ -95,7 +80,7 @@ def _watched(m: Machine, callee: Code, others: Sequence[Any] = ()) -> Code:
     problem = "adc cannot see inside this call, and it changes one of its arguments"
     problem += ", or an object that the compiled code reads" * bool(others)
     remedy = "Call it through a version that returns a new value instead."
-    return quote.call(unchanging, callee, _refusal(m, problem, remedy), *map(quote.literal, others))
+    return quote.call(unchanging, callee, refusal(m, problem, remedy), *map(quote.literal, others))
 
 
 def _call_code(
@@ -171,10 +156,10 @@ def _is_special_array(value: Any) -> bool:
 
 
 def _has_labels(value: Any) -> bool:
-    return any(map(_has_labels, value)) if type(value) is tuple else _is_labels(value)
+    return any(map(_has_labels, value)) if type(value) is tuple else is_labels(value)
 
 
-def _is_labels(value: Any) -> bool:
+def is_labels(value: Any) -> bool:
     return type(value) is np.ndarray and value.dtype.kind in "USMm"
 
 
@@ -232,12 +217,15 @@ def _typed_by_trial(m: Machine, callee: Code, arguments: Code, atoms: list[Atom]
         if sample is not None:
             m.outside.examples[made] = sample
         if type(sample) is tuple and any(isinstance(item, np.ndarray) for item in sample):
-            parts = [evaluate(m, operator.getitem, Opaque(made), k) for k in range(len(sample))]
-            return tuple(as_numbers(m, part, is_new=True) if is_array(m, part) else part for part in parts)
+            parts = [opaques.evaluate(m, operator.getitem, Opaque(made), k) for k in range(len(sample))]
+            return tuple(
+                opaques.as_numbers(m, part, is_new=True) if opaques.is_array(m, part) else part
+                for part in parts
+            )
         return Opaque(made, type(sample) if isinstance(sample, np.ndarray) and typed else None)
     types = tuple(Type(np.asarray(item).dtype.name, np.ndim(item)) for item in items)
     code = quote.call(
-        as_types,
+        opaques.as_types,
         code if isinstance(sample, tuple) else Code.of("(", code, ",)"),
         Code.of(repr([t[:2] for t in types])),
     )
@@ -250,14 +238,8 @@ def _typed_by_trial(m: Machine, callee: Code, arguments: Code, atoms: list[Atom]
     ]
     for item, value in zip(items, values):
         if any(isinstance(each, np.ndarray) and np.may_share_memory(item, each) for each in given):
-            _forbid_writes(m, value)
+            opaques.forbid_writes(m, value)
     return tuple.__new__(type(sample), values) if isinstance(sample, tuple) else values[0]
-
-
-def _forbid_writes(m: Machine, copy: Array) -> None:
-    m.state.shared[copy.buffer.address] = m.error(
-        "this array is written, and may share memory with one that only Python has", "Write to a .copy()."
-    )
 
 
 def sample_of(m: Machine, atom: Atom, usual: int = 3) -> Any:
@@ -278,95 +260,3 @@ def example_size(m: Machine, extent: Atom, usual: int = 3) -> int:
     causes = m.knowledge.causes
     size = lambda var: m.outside.examples.get(var, causes[var].size if var in causes else usual)
     return int(max(constant + sum(k * size(var) for var, k in terms), 0))
-
-
-def as_types(values, types):  # type: ignore[no-untyped-def]  # pasted into generated files
-    import numpy
-
-    arrays = [numpy.asarray(value) for value in values]
-    if len(arrays) != len(types) or any(
-        a.ndim != n or not numpy.can_cast(a.dtype, t, "same_kind") for a, (t, n) in zip(arrays, types)
-    ):
-        raise TypeError(f"compiled code expected (dtype, rank) {types} here, and got {values!r:.200}")
-    return tuple(array.astype(dtype)[()] for array, (dtype, _) in zip(arrays, types))
-
-
-def coerced(value: Opaque, type: Type) -> Atom:
-    """An opaque object as a number or an array, checked at run time."""
-    code = Code.of("(", quote.call(operator.index if type == INT else bool, Code.of(0)), ",)")
-    if type not in (INT, BOOL):
-        code = quote.call(as_types, Code.of("(", 0, ",)"), Code.of(repr([type[:2]])))
-    may_differ = (type == BOOL or bool(type.ndim)) and quote.may_change(value)  # from the last time
-    return HOST(value.atom, code=code, types=(type,), impure=may_differ, sink=False, keeps=False)[0]
-
-
-def one_number(value, error):  # type: ignore[no-untyped-def]  # pasted into generated files
-    import numpy
-
-    if numpy.ndim(value):
-        raise error
-    return value
-
-
-def as_numbers(m: Machine, value: Opaque, is_new: bool = False) -> Value:
-    """An opaque object as the array that its example is, or else as a float."""
-    if not is_array(m, value):
-        return as_float(m, value)
-    example = m.outside.examples[value.atom]
-    array = arrays.new(m, coerced(value, Type(example.dtype.name, example.ndim)), False)
-    if not is_new:
-        _forbid_writes(m, array)
-    return array
-
-
-def is_array(m: Machine, value: Value) -> bool:
-    """Whether this is an opaque object that is expected to be an array of numbers."""
-    example = m.outside.examples.get(value.atom) if type(value) is Opaque else None
-    return type(example) is np.ndarray and example.dtype.kind in "biuf"
-
-
-def as_float(m: Machine, value: Opaque) -> Value:
-    return scalar(as_one(m, value, FLOAT))
-
-
-def as_one(m: Machine, value: Opaque, type: Type) -> Atom:
-    """An opaque object as a single number, where the program would also have worked with an array."""
-    problem = "this uses an array from a call that adc cannot see inside, so its rank is unknown"
-    remedy = "Make that call outside the compiled function and pass its result in, or write it with NumPy."
-    code = Code.of("(", quote.call(one_number, Code.of(0), _refusal(m, problem, remedy)), ",)")
-    (checked,) = HOST(value.atom, code=code, types=(OBJECT,), impure=False, sink=False)
-    return coerced(Opaque(checked), type)
-
-
-def evaluate(m: Machine, function: Callable[..., Any], *values: Value, type: Type = OBJECT) -> Value:
-    """Apply one of Python's own operations, such as `len` or `getattr`, to opaque objects."""
-    quoter = quote.Quoter(m)
-    code = Code.of("(", quote.call(function, *quoter.all(values)), ",)")
-    reach.insist_on_current(m, (), quoter.opaque)
-    (made,) = emit(m, quoter.atoms, code, [type], impure=True, keeps=function not in (*_READERS, len, tuple))
-    if type != OBJECT:
-        return scalar(made)
-    _follow_example(m, made, function, values)
-    # A mask that comes of comparing labels is an array like any other.
-    is_mask = function in _COMPARISONS and is_array(m, Opaque(made))
-    return as_numbers(m, Opaque(made), is_new=True) if is_mask else Opaque(made)
-
-
-def holds_labels(m: Machine, value: Value) -> bool:
-    """Whether this is an array of strings or dates. Only Python can work on those."""
-    return type(value) is Opaque and _is_labels(m.outside.examples.get(value.atom))
-
-
-def _follow_example(m: Machine, made: Atom, function: Callable[..., Any], values: tuple[Value, ...]) -> None:
-    """Work out what the result is like, where that has no effects: a field of a record array, say."""
-    examples = m.outside.examples
-    inert = lambda example: type(example) in (np.ndarray, np.str_, tuple) or is_pure(type(example))
-    usable = lambda v: inert(examples.get(v.atom)) if type(v) is Opaque else type(v) is not Ref
-    with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
-        if function in _READERS and all(map(usable, values)):
-            quoter = quote.Quoter(m)
-            code = quote.call(function, *quoter.all(values))
-            examples[made] = code.function(len(quoter.atoms))(*[sample_of(m, a) for a in quoter.atoms])
-        elif function in (iter, tuple, next) and usable(values[0]):  # an iterator's example is its items
-            items = examples[values[0].atom]
-            examples[made] = items[0] if function is next else items

@@ -18,10 +18,10 @@ from adc.specializer import (
     calls,
     exceptions,
     growable,
-    host,
     layouts,
     loops,
     objects,
+    opaques,
     operators,
     paths,
     quote,
@@ -109,7 +109,7 @@ def items_of(m: Machine, value: Value, count: int | None = None) -> Sequence[Val
                 "adc cannot see where these items come from, so it cannot tell how many there are",
                 "Unpack them into a fixed number of names, or make the call outside and pass its result in.",
             )
-        value = host.evaluate(m, tuple, value)
+        value = opaques.evaluate(m, tuple, value)
     elif not is_sequence(m, value):
         return items_of(m, calls.call(m, list, value), count)
     length = operators.as_index(m, operators.length(m, value))
@@ -148,8 +148,8 @@ def for_each(
         start, stop = (operators.as_index(m, end) for end in (iterable.start, iterable.stop))
         each = lambda index: body(scalar(index))
         loops.run(m, loops.Loop(node, each, live, start, stop, iterable.step, is_unrolled(m, iterable)))
-    elif host.is_array(m, iterable) and m.outside.examples[iterable.atom].ndim == 1:
-        for_each(m, host.as_numbers(m, iterable), body, node, live)
+    elif opaques.is_array(m, iterable) and m.outside.examples[iterable.atom].ndim == 1:
+        for_each(m, opaques.as_numbers(m, iterable), body, node, live)
     elif site in m.knowledge.pulled:
         pull_all(m, iterator_of(m, iterable), body, node, live)
     elif is_sequence(m, iterable):
@@ -222,7 +222,7 @@ def iterator_of(m: Machine, value: Value) -> Value:
     if type(value) is Choice:
         return paths.cases(m, lambda each: iterator_of(m, each), value)
     if type(value) is Opaque:
-        return host.evaluate(m, iter, value)
+        return opaques.evaluate(m, iter, value)
     if type(m.content(value)) is Generator:
         return value
     is_view = type(m.content(value)) is Instance
@@ -266,7 +266,7 @@ def advance(
             m, lambda progress: _resume(m, iterator, progress, on_end, thrown, sent), content.progress
         )
     if type(iterator) is Opaque:
-        item = host.evaluate(m, next, iterator, _END)
+        item = opaques.evaluate(m, next, iterator, _END)
     else:
         item = calls.call(m, m.outside.take(_next_or_end, None), iterator)
     unless_ended = lambda each: paths.fork(

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from adc.specializer import calls, exceptions, host, paths, registry
+from adc.specializer import calls, exceptions, host, opaques, paths, registry
 from adc.specializer.heap import Box, Instance
 from adc.specializer.machine import Machine
 from adc.specializer.values import (
@@ -144,7 +144,7 @@ def find_attribute(m: Machine, value: Value, name: str) -> Value:
     if type(value) is Opaque and not (
         cls and any((base, name) in registry.MEMBERS for base in cls.__mro__[:-1])
     ):
-        return host.evaluate(m, getattr, value, name)
+        return opaques.evaluate(m, getattr, value, name)
     if name == "__dict__" and type(content) is Instance and cls.__dictoffset__:
         return calls.call(m, vars, value)
     if type(value) is Function and name in ("__name__", "__qualname__"):
@@ -255,7 +255,7 @@ def set_attribute(m: Machine, owner: Value, name: str, value: Value, intercepted
     ):
         m.store(m.outside.variable(owner if isinstance(owner, type) else vars(owner), name), Box(value))
     elif type(owner) is Opaque:
-        host.evaluate(m, setattr if given else delattr, owner, name, *given)
+        opaques.evaluate(m, setattr if given else delattr, owner, name, *given)
     elif type(owner) is Function and name[:2] != "__" and (holder := _attributes_of(m, owner)):
         store_attribute(m, holder, name, value)
     elif type(owner) is Function and owner.definition.parent and name[:2] != "__":

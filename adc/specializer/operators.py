@@ -13,7 +13,7 @@ from adc.ir.builder import decided
 from adc.ir.nodes import TRUE, Atom, Const
 from adc.ir.types import BOOL, INT
 from adc.primitives.arithmetic import CAST, EQ, NE, SELECT
-from adc.specializer import calls, exceptions, host, numbers, objects, paths
+from adc.specializer import calls, exceptions, numbers, objects, opaques, paths
 from adc.specializer.heap import Forward
 from adc.specializer.machine import Machine
 from adc.specializer.values import (
@@ -132,7 +132,7 @@ def binary(m: Machine, name: str, a: Value, b: Value, *, in_place: bool = False)
 
 def _on_opaque(m: Machine, name: str, a: Value, b: Value, in_place: bool) -> Value:
     known, opaque = (a, b) if type(b) is Opaque else (b, a)
-    by_value = not (in_place and opaque is a) if host.is_array(m, opaque) else name != "matmul"
+    by_value = not (in_place and opaque is a) if opaques.is_array(m, opaque) else name != "matmul"
     is_real = (
         issubclass(opaque.cls or object, Real)
         and name not in _MIRRORED
@@ -140,18 +140,18 @@ def _on_opaque(m: Machine, name: str, a: Value, b: Value, in_place: bool) -> Val
     )
     if is_real:  # a Fraction, say, which beside a float is a float
         return binary(m, name, *[calls.call(m, float, v) if v is opaque else v for v in (a, b)])
-    may_give_int = type(known) is Scalar and not known.atom.type.is_float and not host.is_array(m, opaque)
+    may_give_int = type(known) is Scalar and not known.atom.type.is_float and not opaques.is_array(m, opaque)
     if opaque.cls is None and type(known) in (Scalar, Array) and by_value and not may_give_int:
         # Beside a computed float it is taken to be numeric too, and that is checked at run time.
         return binary(
-            m, name, *[host.as_numbers(m, v) if v is opaque else v for v in (a, b)], in_place=in_place
+            m, name, *[opaques.as_numbers(m, v) if v is opaque else v for v in (a, b)], in_place=in_place
         )
     return _in_python(m, name, a, b, in_place)
 
 
 def _in_python(m: Machine, name: str, a: Value, b: Value, in_place: bool) -> Value:
     function = getattr(operator, f"__{'i' if in_place else ''}{name}__")
-    result = host.evaluate(m, function, a, b)
+    result = opaques.evaluate(m, function, a, b)
     return Opaque(result.atom, str) if m.class_of(a) is str and name in ("add", "mod", "mul") else result
 
 
@@ -160,7 +160,7 @@ def unary(m: Machine, name: str, a: Value) -> Value:
     if type(a) is Choice:
         return paths.cases(m, lambda each: unary(m, name, each), a)
     if type(a) is Opaque:
-        return host.evaluate(m, getattr(operator, name), a)
+        return opaques.evaluate(m, getattr(operator, name), a)
     result = numbers.unary(m, name, a) if _is_python_number(a) else _try(m, a, f"__{name}__")
     if result is NotImplemented:
         exceptions.fail(m, TypeError, f"bad operand type for {name}: '{m.describe(a)}'")
@@ -176,7 +176,7 @@ def truth(m: Machine, value: Value) -> Atom | bool:
     if type(value) is Choice:
         return truth(m, paths.cases(m, lambda each: boolean(truth(m, each)), value))
     if type(value) is Opaque:
-        return host.coerced(value, BOOL)
+        return opaques.coerced(value, BOOL)
     method = objects.special(m, value, "__bool__") or objects.special(m, value, "__len__")
     return truth(m, calls.call(m, method)) if method else True
 
@@ -203,7 +203,7 @@ def identical(m: Machine, a: Value, b: Value) -> Value:
     if Opaque in (type(a), type(b)):
         if a is b or all(m.class_of(v) for v in (a, b)) and m.class_of(a) is not m.class_of(b):
             return a is b
-        return host.evaluate(m, operator.is_, a, b, type=BOOL)
+        return opaques.evaluate(m, operator.is_, a, b, type=BOOL)
     if m.class_of(a) is not m.class_of(b):
         return False
     if m.class_of(a) is bool:
@@ -267,7 +267,7 @@ def as_index(m: Machine, value: Value) -> Atom:
     if type(value) is Choice:
         return as_index(m, paths.cases(m, lambda each: scalar(as_index(m, each)), value))
     if type(value) is Opaque:
-        return host.coerced(value, INT)
+        return opaques.coerced(value, INT)
     if isinstance(value, int):
         return as_index(m, int(value))
     if type(value) in (Array, Ref) and (method := objects.special(m, value, "__index__")):
@@ -280,9 +280,9 @@ def by_protocol(m: Machine, name: str, complaint: str, owner: Value, *args: Valu
     if type(owner) is Choice:
         return paths.cases(m, lambda each: by_protocol(m, name, complaint, each, *args), owner)
     if type(owner) is Opaque:
-        return host.evaluate(m, getattr(operator, name), owner, *args)
-    if type(owner) is Array and host.is_array(m, args[0]):
-        args = (host.as_numbers(m, args[0]), *args[1:])
+        return opaques.evaluate(m, getattr(operator, name), owner, *args)
+    if type(owner) is Array and opaques.is_array(m, args[0]):
+        args = (opaques.as_numbers(m, args[0]), *args[1:])
     if method := objects.special(m, owner, f"__{name}__"):
         return calls.call(m, method, *args)
     if name == "getitem" and not isinstance(owner, Abstract) and hasattr(owner, "__class_getitem__"):
@@ -304,7 +304,7 @@ def length(m: Machine, value: Value) -> Value:
     if type(value) is Choice:
         return paths.cases(m, lambda each: length(m, each), value)
     if type(value) is Opaque:
-        return host.evaluate(m, len, value, type=INT)
+        return opaques.evaluate(m, len, value, type=INT)
     if not isinstance(value, Abstract) and hasattr(type(value), "__len__"):
         return len(value)
     if method := objects.special(m, value, "__len__"):

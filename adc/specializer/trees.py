@@ -17,7 +17,7 @@ from adc.ir.types import BOOL, FLOAT
 from adc.primitives.arithmetic import CAST, NE
 from adc.primitives.arrays import SHAPED
 from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY, zeros
-from adc.specializer import arrays, calls, exceptions, growable, host, iteration, layouts, paths
+from adc.specializer import arrays, calls, exceptions, growable, iteration, layouts, opaques, paths
 from adc.specializer.heap import FixedList, GrowableList, Instance, Table
 from adc.specializer.knowledge import known
 from adc.specializer.machine import Machine
@@ -107,7 +107,7 @@ class Flattened:
         if type(value) is Choice and self._of_result and any(map(is_number, value.options)):
             value = paths.cases(m, lambda each: _unless_complex(m, each), value)
         if type(value) is Opaque and value.cls is None and self._of_result:
-            value = host.as_float(m, value)  # or its derivative would be dropped without a word
+            value = opaques.as_float(m, value)  # or its derivative would be dropped without a word
         value = _only_case(m, value)
         if is_number(value) or type(value) is Array:
             dtype = dtype_of(value) if is_number(value) else arrays.dtype(m, value)

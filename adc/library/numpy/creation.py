@@ -13,7 +13,7 @@ from adc.library.numpy.ufuncs import ARRAYS
 from adc.library.staging import is_known
 from adc.primitives.arithmetic import CAST, MAXIMUM
 from adc.primitives.arrays import BROADCAST, IOTA
-from adc.specializer import arrays, host, operators
+from adc.specializer import arrays, opaques, operators
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic, member
 from adc.specializer.values import Array, Value
@@ -28,7 +28,7 @@ def copied(m: Machine, a: Value, dtype: Value = None, order: str = "K") -> Value
 
 @intrinsic
 def asarray(m: Machine, a: Value, dtype: Value = None) -> Value:
-    a = host.as_numbers(m, a) if host.is_array(m, a) and a.cls is None else a
+    a = opaques.as_numbers(m, a) if opaques.is_array(m, a) and a.cls is None else a
     unchanged = type(a) is Array and (dtype is None or np.dtype(dtype) == arrays.dtype(m, a))
     return a if unchanged else copied.run(m, a, dtype)
 

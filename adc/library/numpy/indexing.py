@@ -16,7 +16,7 @@ from adc.primitives.arithmetic import CAST, NE, SELECT
 from adc.primitives.arrays import GATHER, RESHAPE, SCATTER, TRANSPOSE, inverse, size
 from adc.primitives.checks import WRAP_INDEX
 from adc.primitives.reductions import NONZERO
-from adc.specializer import arrays, calls, exceptions, host, iteration, operators
+from adc.specializer import arrays, calls, exceptions, iteration, opaques, operators
 from adc.specializer.arrays import Entry, Window
 from adc.specializer.machine import Machine
 from adc.specializer.registry import intrinsic, member
@@ -65,10 +65,10 @@ class Selection:
 def _index_part(m: Machine, part: Value) -> Any:
     if part is None or part is ... or type(part) is slice:
         return part
-    if host.is_array(m, part):
-        part = host.as_numbers(m, part)
+    if opaques.is_array(m, part):
+        part = opaques.as_numbers(m, part)
     elif type(part) is Opaque:
-        return host.as_one(m, part, INT)
+        return opaques.as_one(m, part, INT)
     if not iteration.is_sequence(m, part) and not is_number(part):
         return operators.as_index(m, part)
     atom = operands.data(m, part)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from adc.specializer import host, iteration, operators, registry
+from adc.specializer import host, iteration, opaques, operators, registry
 from adc.specializer.heap import FixedList
 from adc.specializer.machine import Machine
 from adc.specializer.values import Opaque, Value
@@ -13,7 +13,7 @@ from adc.specializer.values import Opaque, Value
 
 def _is_labels(m: Machine, value: Value) -> bool:
     if type(value) is Opaque:
-        return host.holds_labels(m, value)
+        return opaques.holds_labels(m, value)
     is_list = isinstance(value, tuple) or type(m.content(value)) is FixedList
     items = iteration.items_of(m, value) if is_list else ()
     return bool(items) and all(operators.is_word(item) or _is_labels(m, item) for item in items)

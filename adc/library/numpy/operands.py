@@ -18,11 +18,11 @@ from adc.specializer import (
     calls,
     exceptions,
     growable,
-    host,
     iteration,
     layouts,
     numbers,
     objects,
+    opaques,
     operators,
     paths,
 )
@@ -91,7 +91,7 @@ def data(m: Machine, value: Value) -> Atom:
 
 def _of_opaque(m: Machine, value: Opaque) -> Atom:
     if value.cls is None:
-        return data(m, host.as_numbers(m, value))
+        return data(m, opaques.as_numbers(m, value))
     raise m.error(
         f"a {m.describe(value)} cannot be used as an array here",
         "Convert it with np.asarray before the call.",

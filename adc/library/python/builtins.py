@@ -14,7 +14,7 @@ from adc.ir.types import FLOAT
 from adc.library.staging import MISSING, original
 from adc.primitives.arithmetic import MAXIMUM, MINIMUM, SELECT, STOP_GRADIENT
 from adc.primitives.functions import RINT
-from adc.specializer import calls, exceptions, host, knowledge, numbers, objects, operators, paths
+from adc.specializer import calls, exceptions, host, knowledge, numbers, objects, opaques, operators, paths
 from adc.specializer.expressions import BINARY
 from adc.specializer.machine import Machine
 from adc.specializer.registry import MEMBERS, implements, imports, intrinsic, member, raw_intrinsic
@@ -62,7 +62,7 @@ def _converted(m: Machine, cls: type, value: Value, *methods: str) -> Value:
         if method := objects.special(m, value, name):
             return calls.call(m, cls, calls.call(m, method))
     if type(value) is Opaque:
-        return host.evaluate(m, cls, value, type=atom_of(cls()).type)
+        return opaques.evaluate(m, cls, value, type=atom_of(cls()).type)
     if isinstance(value, Abstract):
         exceptions.fail(
             m, TypeError, f"{cls.__name__}() argument must be a real number, not '{m.describe(value)}'"
@@ -204,7 +204,7 @@ def resolve_slice(m: Machine, key: slice, length: Any) -> tuple[Any, Any, int]:
 @intrinsic
 def type_(m: Machine, value: Value) -> Value:
     cls = m.class_of(value)
-    return getattr(cls, "stands_for", cls) or host.evaluate(m, type, value)
+    return getattr(cls, "stands_for", cls) or opaques.evaluate(m, type, value)
 
 
 @implements(isinstance)
@@ -212,7 +212,7 @@ def type_(m: Machine, value: Value) -> Value:
 def isinstance_(m: Machine, value: Value, classes: Value) -> Value:
     cls = m.class_of(value)
     if cls is None or type(classes) is Opaque:
-        return host.evaluate(m, isinstance, value, classes, type=atom_of(True).type)
+        return opaques.evaluate(m, isinstance, value, classes, type=atom_of(True).type)
     return issubclass(cls, classes) or issubclass(getattr(cls, "stands_for", cls), classes)
 
 
@@ -223,7 +223,7 @@ member(type, "__or__")(intrinsic(lambda m, a, b: (a, b)))  # as good as a union,
 @intrinsic
 def callable_(m: Machine, value: Value) -> Value:
     if type(value) is Opaque:
-        return host.evaluate(m, callable, value, type=atom_of(True).type)
+        return opaques.evaluate(m, callable, value, type=atom_of(True).type)
     if isinstance(value, Abstract):
         return isinstance(value, Function | Partial) or objects.special(m, value, "__call__") is not None
     return callable(value)
@@ -236,7 +236,7 @@ def getattr_(m: Machine, owner: Value, name: Value, default: Value = MISSING) ->
         if default is MISSING:
             return objects.get_attribute(m, owner, name)
         if type(owner) is Opaque:
-            return host.evaluate(m, getattr, owner, name, default)
+            return opaques.evaluate(m, getattr, owner, name, default)
         return paths.cases(
             m, lambda found: default if found is UNBOUND else found, objects.find_attribute(m, owner, name)
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from dataclasses import replace
 
-from adc.specializer import arrays, calls, exceptions, host, layouts, objects, paths
+from adc.specializer import arrays, calls, exceptions, layouts, objects, opaques, paths
 from adc.specializer.heap import Generator, GrowableList, Instance, Table
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic
@@ -34,7 +34,7 @@ def _shallow(m: Machine, value: Value) -> Value:
 @intrinsic
 def _copy(m: Machine, x: Value) -> Value:
     if type(x) is Opaque:
-        return replace(host.evaluate(m, copy.copy, x), cls=x.cls)
+        return replace(opaques.evaluate(m, copy.copy, x), cls=x.cls)
     if type(m.content(x)) is Instance and (method := objects.special(m, x, "__copy__")):
         return calls.call(m, method)
     return _shallow(m, x)
@@ -50,7 +50,7 @@ def _deep(m: Machine, value: Value, copies: dict[Value, Value]) -> Value:
     if isinstance(value, tuple):
         return rebuild(value, [_deep(m, item, copies) for item in value])
     if type(value) is Opaque:
-        return replace(host.evaluate(m, copy.deepcopy, value), cls=value.cls)
+        return replace(opaques.evaluate(m, copy.deepcopy, value), cls=value.cls)
     if type(value) not in (Ref, Array):
         return value
     identity = value.buffer if type(value) is Array and not value.view else value

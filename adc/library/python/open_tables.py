@@ -15,7 +15,7 @@ from adc.library.python.dicts import ABSENT
 from adc.library.python.sequences import replace_items
 from adc.library.staging import is_opaque
 from adc.primitives.checks import HOST
-from adc.specializer import arrays, host, operators, paths, quote, tables
+from adc.specializer import arrays, opaques, operators, paths, quote, tables
 from adc.specializer.machine import Machine
 from adc.specializer.registry import MEMBERS, implements, intrinsic, raw_intrinsic
 from adc.specializer.values import Choice, Opaque, Value, scalar
@@ -58,7 +58,7 @@ def _hash_of_other(m: Machine, key: Value) -> Value:
     if type(key) is Choice and Opaque in map(type, key.options):
         return paths.cases(m, lambda each: _hash_of_other.run(m, each), key)
     if type(key) is Opaque:
-        return host.evaluate(m, hash_of_text, key, type=INT)
+        return opaques.evaluate(m, hash_of_text, key, type=INT)
     return scalar(operators.looked_up(key, hash_of_text))
 
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from adc.ir.types import BOOL
-from adc.specializer import calls, exceptions, host, objects
+from adc.specializer import calls, exceptions, objects, opaques
 from adc.specializer.heap import Instance
 from adc.specializer.machine import Machine
 from adc.specializer.objects import Generated
@@ -101,7 +101,7 @@ def _replace(record: Any, /, **changes: Any) -> Any:
 @intrinsic
 def _is_dataclass(m: Machine, obj: Value) -> bool:
     if m.class_of(obj) is None:
-        return host.evaluate(m, dataclasses.is_dataclass, obj, type=BOOL)
+        return opaques.evaluate(m, dataclasses.is_dataclass, obj, type=BOOL)
     return dataclasses.is_dataclass(obj if isinstance(obj, type) else m.class_of(obj))
 
 

@@ -19,11 +19,11 @@ from adc.specializer import (
     calls,
     exceptions,
     growable,
-    host,
     iteration,
     knowledge,
     layouts,
     limits,
+    opaques,
     operators,
     paths,
 )
@@ -106,7 +106,7 @@ def _sliced(items: list[Any], start: int, count: int, step: int) -> list[Any]:
 @intrinsic
 def _character(m: Machine, text: Value, key: Value) -> Value:
     if type(text) is not str:
-        return host.evaluate(m, operator.getitem, text, key)
+        return opaques.evaluate(m, operator.getitem, text, key)
     found = _get.run(m, tuple(text), key)
     return "".join(found) if type(key) is slice else found
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from adc.ir.types import FLOAT, INT
-from adc.specializer import calls, exceptions, host, iteration, tables
+from adc.specializer import calls, exceptions, host, iteration, opaques, tables
 from adc.specializer.heap import Instance
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic, member
@@ -19,7 +19,7 @@ from adc.specializer.values import Abstract, Array, Opaque, Ref, Value, is_numbe
 for _name in ("time", "perf_counter", "monotonic", "process_time"):
     for _clock, _type in ((getattr(time, _name), FLOAT), (getattr(time, f"{_name}_ns"), INT)):
         implements(_clock)(
-            intrinsic(lambda m, *, clock=_clock, type=_type: host.evaluate(m, clock, type=type))
+            intrinsic(lambda m, *, clock=_clock, type=_type: opaques.evaluate(m, clock, type=type))
         )
 
 implements(typing.cast)(lambda typ, val: val)
@@ -28,7 +28,7 @@ implements(typing.cast)(lambda typ, val: val)
 @implements(logging.getLogger)
 @intrinsic
 def _get_logger(m: Machine, name: Value = None) -> Value:
-    return replace(host.evaluate(m, logging.getLogger, name), cls=logging.Logger)
+    return replace(opaques.evaluate(m, logging.getLogger, name), cls=logging.Logger)
 
 
 @intrinsic
@@ -122,7 +122,7 @@ def _hash(m: Machine, value: Value) -> Value:
         raise m.error(
             "the hash of this object is its address, which compiled code does not have", "Define __hash__."
         )
-    return host.evaluate(m, hash, value, type=INT)
+    return opaques.evaluate(m, hash, value, type=INT)
 
 
 def _hashes_by_value(m: Machine, value: Value) -> bool:

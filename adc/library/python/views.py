@@ -7,7 +7,7 @@ from typing import Any
 
 from adc.library.python.dicts import is_open
 from adc.library.staging import positions, refuse
-from adc.specializer import exceptions, host, objects, paths, tables
+from adc.specializer import exceptions, objects, opaques, paths, tables
 from adc.specializer.heap import Instance
 from adc.specializer.knowledge import known
 from adc.specializer.machine import Machine
@@ -139,7 +139,7 @@ class _Attributes:
 @intrinsic
 def vars_(m: Machine, value: Value) -> Value:
     if type(value) is Opaque:
-        return host.evaluate(m, vars, value)
+        return opaques.evaluate(m, vars, value)
     if isinstance(value, type) or m.describe(value) in ("module", "function"):
         raise m.error(f"vars() of a {m.describe(value)} is not supported", "Use getattr.")
     if type(m.content(value)) is not Instance or not m.class_of(value).__dictoffset__:

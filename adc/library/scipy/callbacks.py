@@ -8,7 +8,7 @@ from adc.ir.types import Type
 from adc.library.numpy import operands
 from adc.library.numpy.operands import constant
 from adc.primitives.arithmetic import CAST, STOP_GRADIENT
-from adc.specializer import arrays, calls, derivatives, host, rules
+from adc.specializer import arrays, calls, derivatives, opaques, rules
 from adc.specializer.machine import Machine
 from adc.specializer.registry import intrinsic
 from adc.specializer.values import Opaque, Value, scalar
@@ -23,7 +23,7 @@ def orders(m: Machine) -> int:
 @intrinsic
 def found(m: Machine, answer: Value, rank: int = 0, dtype: str = "float64") -> Value:
     """Part of what SciPy gave, as a number or an array through which no derivative passes."""
-    atom = host.coerced(answer, Type(dtype, rank)) if type(answer) is Opaque else operands.data(m, answer)
+    atom = opaques.coerced(answer, Type(dtype, rank)) if type(answer) is Opaque else operands.data(m, answer)
     data = STOP_GRADIENT(CAST(atom, dtype=dtype))
     return arrays.new(m, data) if rank else scalar(data)
 
