@@ -20,6 +20,7 @@ from adc.autodiff.rules import CALL
 from adc.ir import integers
 from adc.ir.builder import afresh, cursor, inside
 from adc.ir.control import IF, LOOP, REC, RECUR
+from adc.ir.copier import ALIAS
 from adc.ir.flow import callee, free_vars, is_control, outer_targets
 from adc.ir.nodes import ONE, TRUE, ZERO, Atom, Block, Const, Op, Primitive, Var, static_shape
 from adc.ir.types import INT, Type
@@ -29,8 +30,6 @@ from adc.primitives.checks import HOST
 from adc.primitives.lists import LIST_GET, LIST_PUSH, zeros
 
 _SMALL_ARRAY = 16
-# Defines a variable that was used before its value could be known.
-_ALIAS = Primitive("alias", simplify=lambda value: value)
 
 
 def _define(
@@ -45,7 +44,7 @@ def renamed(var: Atom) -> Var:
     """The same value, which the builder cannot tell to be so until it is next copied."""
     new = Var(var.type, getattr(var, "name", ""), cursor.block)
     new.shape = var.shape
-    return _define(cursor.block, _ALIAS, [var], new)
+    return _define(cursor.block, ALIAS, [var], new)
 
 
 def _new_result(op: Op, type: Type, name: str = "") -> Var:
@@ -154,7 +153,7 @@ class Tapes:
             op.blocks[side].results.append(var)
             out = _new_result(op, var.type, var.name)
             if var.type.is_list:
-                return Op(_ALIAS, (out,), {}, (var,))
+                return Op(ALIAS, (out,), {}, (var,))
             out.shape = var.shape if small else tuple(self.extent(out, axis) for axis in range(var.type.ndim))
             return Op(SHAPED, (out, *var.shape), {}, (var,))
 
@@ -244,13 +243,13 @@ class Tapes:
             with self.reading(body, backward, body.params[:1], gate) as (record, position):
                 self.entered[op] = record
                 record.count_on_entry = Var(INT, "first", home)
-                _define(home, _ALIAS, [ZERO], record.count_on_entry, home.ops.index(op))
+                _define(home, ALIAS, [ZERO], record.count_on_entry, home.ops.index(op))
                 trip = (
                     (body.params[0] - op.args[0])
                     * (1 if op.attrs["step"] > 0 else -1)
                     // abs(op.attrs["step"])
                 )
-                _define(cursor.block, _ALIAS, [record.count_on_entry + trip], position)
+                _define(cursor.block, ALIAS, [record.count_on_entry + trip], position)
             return []
         # Recursion runs this loop again between its trips, so each trip saves where the one before it is.
         previous, last = _carry(op, ZERO, "previous")
@@ -274,7 +273,7 @@ class Tapes:
         with self.reading(body, backward, ()) as (record, position):
             assert isinstance(body.results[-1], Var)
             record.position = body.results[-1]
-            _define(cursor.block, _ALIAS, [frame], position)
+            _define(cursor.block, ALIAS, [frame], position)
 
     def finish(self) -> None:
         """Make the primal write the tapes."""
@@ -284,7 +283,7 @@ class Tapes:
         self.thread(self.primal, state)
         self.primal.ops[:0] = start.ops
         for key in keys:
-            _define(self.primal, _ALIAS, [state[key]], key)
+            _define(self.primal, ALIAS, [state[key]], key)
 
     def keys_within(self, block: Block) -> list[Var]:
         records = [self.records[each] for each in block.regions() if each in self.records]
@@ -314,7 +313,7 @@ class Tapes:
             op.outs += tuple(state[key] for key in keys)  # type: ignore[misc]
         if record := self.records.get(block):
             if record.position:
-                _define(block, _ALIAS, [state[record.count]], record.position)
+                _define(block, ALIAS, [state[record.count]], record.position)
             state[record.count] = _define(block, ADD, [state[record.count], ONE], Var(INT))
             for var, tape in record.tapes.items():
                 state[tape] = _define(block, LIST_PUSH, [state[tape], var], Var(tape.type, tape.name))
@@ -331,7 +330,7 @@ def _is_opaque(op: Op) -> bool:
     is_list = any(out.type.is_list for out in op.outs)
     return (
         is_control(op)
-        or op.prim in (HOST, CALL, _ALIAS)
+        or op.prim in (HOST, CALL, ALIAS)
         or op.prim.consumes
         and not _is_small(op.args[0])
         or is_list

@@ -13,7 +13,7 @@ from adc.autodiff.activity import active_values
 from adc.autodiff.rules import CALL
 from adc.autodiff.tape import Tapes, renamed
 from adc.ir import control
-from adc.ir.builder import child_block, cursor, inside
+from adc.ir.builder import adopt, child_block, cursor, inside
 from adc.ir.control import IF, LOOP, REC
 from adc.ir.copier import Copier
 from adc.ir.flow import callee, free_vars, outer_targets, uses
@@ -74,19 +74,12 @@ class _Replacer(Copier):
                 results, slopes = _Weigher(self.active, op).carry(op, env, {total: Const(1, total.type)}, {})
         except _NotASum:
             return super().operation(op)
-        _adopt(scratch)
+        adopt(scratch)
         change: Atom = Const(0, total.type)
         for var, slope in slopes.items():
             terms = SCALE(slope, custom.DISPLACEMENT(self.env.get(var, var)))
             change = PLUS(change, SUM(terms, axes=tuple(range(var.type.ndim))))
         return [custom.WITH_SLOPE(new, change) if old is total else new for old, new in zip(op.outs, results)]
-
-
-def _adopt(scratch: Block) -> None:
-    """Move a block's operations to the current one, which will not share them."""
-    for out in (out for op in scratch.ops for out in op.outs):
-        out.block = cursor.block
-    cursor.block.ops += scratch.ops
 
 
 class _Weigher:
@@ -200,7 +193,7 @@ class _Weigher:
                     }
                     results, bars = self.carry(op, copier.env, weights, bars)
                     results = [renamed(new) if old in weights else new for old, new in zip(op.outs, results)]
-                _adopt(scratch)
+                adopt(scratch)
                 copier.bind(op.outs, results)
                 carriers.update(scratch.ops)
         outputs = [*copier.read(result for result, _ in seeds), *copier.read(bars)]

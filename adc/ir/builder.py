@@ -42,11 +42,16 @@ def afresh(build: Callable[[], Atom]) -> Atom:
     """Emit without sharing. A block that is entered again would see what has been computed after it."""
     with inside(Block()) as scratch:
         atom = build()
+    adopt(scratch)
+    return atom
+
+
+def adopt(scratch: Block) -> None:
+    """Move a block's operations to the current one, which will not share them."""
     for op in scratch.ops:
         for out in op.outs:
             out.block = cursor.block
     cursor.block.ops += scratch.ops
-    return atom
 
 
 def recall(key: Any) -> Any:
@@ -98,7 +103,7 @@ def emit(prim: Primitive, operands: Sequence[Any], attrs: dict[str, Any]) -> Any
     form = integers.form_of_operation(prim.name, args) if args and args[0].type == INT else None
     if form is not None and (trivial := integers.as_atom(form)) is not None:
         return trivial
-    key = form or (prim, frozenset(args) if prim.commutative else args, *attrs.values())
+    key = form or (prim, frozenset(args) if prim.commutative else args, *attrs.items())
     shareable = not attrs.get("impure")
     result: Any
     if shareable and (found := recall(key)) is not None:

@@ -8,7 +8,10 @@ from typing import Any
 from adc.ir import control
 from adc.ir.builder import child_block, cursor, emit, inside, is_visible, named, parameter
 from adc.ir.control import IF, LOOP, REC, RECUR
-from adc.ir.nodes import Atom, Block, Op, Var
+from adc.ir.nodes import Atom, Block, Op, Primitive, Var
+
+# Defines a variable as another, which the builder cannot tell until it is next copied.
+ALIAS = Primitive("alias", simplify=lambda value: value)
 
 
 class Copier:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from adc.ir.control import IF, LOOP, RECUR
+from adc.ir.copier import ALIAS
 from adc.ir.flow import uses
-from adc.ir.nodes import TRUE, Atom, Block, Op, Primitive
+from adc.ir.nodes import TRUE, Atom, Block, Op
 
-# Stands for an earlier variable until the next rebuild.
-_SAME = Primitive("same", simplify=lambda value: value)
 _FURTHEST = 200  # operations between the two
 
 
@@ -17,7 +16,7 @@ def fuse(block: Block) -> bool:
     earlier: dict[object, Op] = {}
     for op in list(block.ops):
         if op.prim is IF or op.prim is LOOP and op.blocks[0].results[0] == TRUE:
-            key = op.span, op.prim, op.args[: 1 if op.prim is IF else 2], *op.attrs.values()
+            key = op.span, op.prim, op.args[: 1 if op.prim is IF else 2], *op.attrs.items()
             if op.span and key in earlier and _move_together(block, earlier[key], op):
                 _absorb(earlier[key], op)
                 changed = True
@@ -63,7 +62,7 @@ def _absorb(first: Op, second: Op) -> None:
     first.outs += second.outs
     for ours, theirs in zip(first.blocks, second.blocks):
         if skip:
-            ours.ops.append(Op(_SAME, (ours.params[0],), {}, (theirs.params[0],)))
+            ours.ops.append(Op(ALIAS, (ours.params[0],), {}, (theirs.params[0],)))
         ours.params += theirs.params[skip:]
         ours.ops += theirs.ops
         ours.results += theirs.results[skip:]

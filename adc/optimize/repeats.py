@@ -14,7 +14,7 @@ def loop_key(loop: Op) -> Hashable | None:
     key: list[Hashable] = []
 
     def describe(op: Op) -> bool:
-        key.append((op.prim, *[numbers.get(arg, arg) for arg in op.args], *op.attrs.values()))
+        key.append((op.prim, *[numbers.get(arg, arg) for arg in op.args], *op.attrs.items()))
         repeatable = op.prim is not RECUR and not op.attrs.get("impure") and all(map(region, op.blocks))
         numbers.update((out, len(numbers)) for out in op.outs)
         return repeatable

@@ -23,7 +23,7 @@ def twins(inits: Sequence[Atom], body: Block) -> list[int]:
         seen: dict[Hashable, Sequence[Atom]] = {}
         for op in body.ops:
             if not op.blocks and not op.prim.effect and op.prim.infer:
-                key = op.prim, *[same.get(arg, arg) for arg in op.args], *op.attrs.values()
+                key = op.prim, *[same.get(arg, arg) for arg in op.args], *op.attrs.items()
                 same.update(
                     zip(op.outs, op.outs if op.attrs.get("impure") else seen.setdefault(key, op.outs))
                 )

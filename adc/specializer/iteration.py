@@ -29,7 +29,7 @@ from adc.specializer import (
 )
 from adc.specializer.heap import Box, FixedList, Generator, GrowableList, Instance, Paused, Table
 from adc.specializer.knowledge import known
-from adc.specializer.limits import MOST_UNROLLED
+from adc.specializer.limits import LONG_LIST, MOST_UNROLLED
 from adc.specializer.machine import Machine
 from adc.specializer.values import (
     UNBOUND,
@@ -45,7 +45,6 @@ from adc.specializer.values import (
     scalar,
 )
 
-LONG = 17  # items, from which alike ones are looped over instead of unrolled
 _END = Marker("<end>")
 
 
@@ -84,7 +83,7 @@ def is_unrolled(m: Machine, value: Value) -> bool:
     items = fixed_items(m, value)
     if items is None:
         return type(value) is Range and value.unrolled
-    return len(items) < LONG or not _are_alike(m, items)
+    return len(items) < LONG_LIST or not _are_alike(m, items)
 
 
 def _are_alike(m: Machine, items: Sequence[Value]) -> bool:

@@ -10,6 +10,7 @@ from adc.specializer.values import Choice, Value
 if TYPE_CHECKING:
     from adc.specializer.machine import Machine
 
+LONG_LIST = 17  # items, from which alike ones are looped over instead of unrolled
 MOST_UNROLLED = 10_000  # trips of a loop, and items in a tuple
 MOST_STEPS = 400_000  # statements, over all the attempts at one compilation
 MOST_OPERATIONS = 1_000_000  # likewise, and counting each copy that a derivative or the optimiser makes

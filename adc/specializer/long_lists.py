@@ -18,14 +18,13 @@ from adc.primitives.lists import ARRAY_TO_LIST, LIST_PUSH, LIST_RESIZE, zeros
 from adc.specializer import layouts, registry, tables
 from adc.specializer.heap import FixedList, GrowableList, Instance
 from adc.specializer.inputs import is_numeric
-from adc.specializer.limits import MOST_UNROLLED
+from adc.specializer.limits import LONG_LIST, MOST_UNROLLED
 from adc.specializer.quote import call, literal, mapping
 from adc.specializer.values import Unread, key_of
 
 if TYPE_CHECKING:
     from adc.specializer.outside import Outside, Source
 
-LONG_LIST = 17
 _MOST_FIELDS = 64
 _MOST_WORDS = 32
 _DEEPEST = 4

@@ -92,7 +92,7 @@ def replays(block: Block, tapes: dict[Atom, Op]) -> dict[Atom, Replay]:
             varying = [arg for arg in op.args if isinstance(arg, Var) and arg.block not in once]
             runs = {found[arg][1:] if arg in found else None for arg in varying}
             args = tuple(found[arg].original if arg in varying and arg in found else arg for arg in op.args)
-            key = op.prim, frozenset(args) if op.prim.commutative else args, *op.attrs.values()
+            key = op.prim, frozenset(args) if op.prim.commutative else args, *op.attrs.items()
             if len(runs) == 1 and (run := runs.pop()):
                 if key in computed:
                     found[op.outs[0]] = Replay(computed[key], *run)

@@ -253,7 +253,7 @@ def _repeated_at_once(m: Machine, items: Value, times: Value) -> Value:
     if isinstance(items, tuple):
         return tuple(items) * knowledge.known(m, count, "the length of this tuple")
     if fixed is not None and isinstance(count, Const):
-        short = count.value * len(fixed) < iteration.LONG
+        short = count.value * len(fixed) < limits.LONG_LIST
         if short or not layouts.is_plain(growable.layout_of_list(m, m.load(items))):
             return m.allocate(FixedList(tuple(fixed) * count.value))
     return None

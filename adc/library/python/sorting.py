@@ -11,7 +11,7 @@ import numpy as np
 
 from adc.library.python.sequences import replace_items
 from adc.library.staging import positions
-from adc.specializer import exceptions, growable, iteration, layouts
+from adc.specializer import exceptions, growable, iteration, layouts, limits
 from adc.specializer.heap import FixedList
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic, member
@@ -100,7 +100,7 @@ def sorted_(iterable: Any, /, *, key: Any = None, reverse: bool = False) -> list
         order = np.argsort(np.array(keys), kind="stable")
     else:
         order = _merge_order(in_columns(keys))
-    items, last = in_columns(items, iteration.LONG), len(items) - 1
+    items, last = in_columns(items, limits.LONG_LIST), len(items) - 1
     return [items[order[last - k if reverse else k]] for k in positions(len(items), items)]
 
 
