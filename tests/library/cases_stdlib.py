@@ -380,7 +380,7 @@ def enums(x, n):
 @sample(MANY)
 def statistic(a):
     items, s = [float(v) for v in a], statistics
-    means = s.mean(items), s.fmean(items), s.fmean(items, a + 2), s.median(items)
+    means = s.mean(items), s.fmean(items), s.fmean(items, (a + 2).tolist()), s.median(items)
     return means, s.variance(items), s.pvariance(items), s.stdev(items), s.pstdev(items)
 
 

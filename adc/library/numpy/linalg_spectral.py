@@ -55,18 +55,23 @@ def eigenpairs_in_parts(m: Machine, a: Value) -> Value:
 _eig_result = intrinsic(lambda m, values, vectors: RESULTS.EigResult(values, vectors))
 
 
-@implements(np.linalg.eig)
-def eig(a: Any) -> Any:
+_EIG_IS_COMPLEX = np.linalg.eigvals([[1.0]]).dtype.kind == "c"  # even for real eigenvalues, in newer NumPy
+
+
+def eig(a: Any, always_complex: bool = False) -> Any:
     values, imaginary_values, vectors, imaginary_vectors = eigenpairs_in_parts(a)
-    if np.any(imaginary_values):
+    if always_complex or np.any(imaginary_values):
         return _eig_result(values + 1j * imaginary_values, vectors + 1j * imaginary_vectors)
     return _eig_result(values, vectors)
 
 
-@implements(np.linalg.eigvals)
-def eigvals(a: Any) -> Any:
+def eigenvalues(a: Any, always_complex: bool = False) -> Any:
     real, imaginary, _, _ = eigenpairs_in_parts(a)
-    return real + 1j * imaginary if np.any(imaginary) else real
+    return real + 1j * imaginary if always_complex or np.any(imaginary) else real
+
+
+implements(np.linalg.eig)(lambda a: eig(a, _EIG_IS_COMPLEX))
+implements(np.linalg.eigvals)(lambda a: eigenvalues(a, _EIG_IS_COMPLEX))
 
 
 @intrinsic

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from adc.library.complex_numbers.dispatch import for_complex
-from adc.library.numpy.linalg_spectral import precision
+from adc.library.numpy.linalg_spectral import eigenvalues, precision
 from adc.library.numpy.operands import constant, may_be_differentiated
 from adc.library.staging import known, refuse
 from adc.specializer.registry import implements
@@ -148,12 +148,10 @@ def roots(p: Any) -> Any:
         raise ArithmeticError("the derivative of np.roots needs a leading coefficient that is not zero")
     companion = np.eye(len(p) - 1, k=-1, dtype=p.dtype)
     companion[:1] = -p[1:] / p[0]
-    found = np.linalg.eigvals(companion)
+    found = eigenvalues(companion)
     if len(p) == 1 or p[-1] != 0:
         return found
     # NumPy drops trailing zeros first, which sets its order. Dropping them would lose their derivatives.
     degree = np.flatnonzero(p)[-1]
-    listed = np.append(
-        np.linalg.eigvals(constant(companion[:degree, :degree])), np.zeros(len(found) - degree)
-    )
+    listed = np.append(eigenvalues(constant(companion[:degree, :degree])), np.zeros(len(found) - degree))
     return found[np.argmin(np.abs(listed[:, None] - found), axis=1)]

@@ -270,13 +270,12 @@ def eigvalsh(
 
 @implements(linalg.eigvals)
 def eigvals(a: Any, *, overwrite_a: bool = False, check_finite: bool = True) -> Any:
-    real, imaginary, _, _ = spectral.eigenpairs_in_parts(_checked(a, check_finite))
-    return real + 1j * imaginary
+    return spectral.eigenvalues(_checked(a, check_finite), always_complex=True)
 
 
 @implements(linalg.eig)
 def eig(a: Any, *, overwrite_a: bool = False, check_finite: bool = True) -> Any:
-    return eigvals(a, check_finite=check_finite), np.linalg.eig(a)[1]
+    return eigvals(a, check_finite=check_finite), spectral.eig(a)[1]
 
 
 @implements(linalg.svd)
@@ -328,6 +327,9 @@ def pinv(
     return (inverse, rank) if return_rank else inverse
 
 
+_LSTSQ_IS_BATCHED = isinstance(linalg.lstsq(np.eye(1), np.ones(1))[2], np.integer)  # in newer SciPy
+
+
 @implements(linalg.lstsq)
 def lstsq(
     a: Any,
@@ -339,7 +341,10 @@ def lstsq(
 ) -> Any:
     a, b = _checked(a, check_finite), _checked(b, check_finite)
     x, squares, rank, s = np.linalg.lstsq(a, b, spectral.precision(a) if cond is None else cond)
-    return x, squares[0] if b.ndim == 1 and len(squares) else squares, int(rank), s
+    if _LSTSQ_IS_BATCHED and a.shape[0] > a.shape[1]:
+        squares = squares if len(squares) else np.full(b[:1].size, np.nan, x.dtype)
+    rank = np.int64(rank) if _LSTSQ_IS_BATCHED else int(rank)
+    return x, squares[0] if b.ndim == 1 and len(squares) else squares, rank, s
 
 
 @implements(linalg.norm)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, signal
 
+from adc.library.numpy.linalg_spectral import eigenvalues
 from adc.library.scipy.callbacks import found, moving
 from adc.library.staging import is_opaque, original
 from adc.specializer.registry import implements
@@ -34,7 +35,7 @@ class System:
             num, den = [np.poly1d(part).c for part in self._parts]  # without leading zeros
             return (num if name == "num" else den) / den[0]
         if name == "poles":
-            return np.roots(self.den) if len(self._parts) == 2 else np.linalg.eigvals(self.A)
+            return np.roots(self.den) if len(self._parts) == 2 else eigenvalues(self.A)
         if name in _METHODS:
             return lambda *args, **options: _METHODS[name](self, *args, **options)
         return getattr(original(signal.lti, *self._parts), name)
