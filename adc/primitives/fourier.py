@@ -4,9 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from adc.ir.nodes import ZERO, Atom, Const, Primitive
 from adc.ir.types import INT
 from adc.primitives.arrays import FIRST_TWO, INDEX, shaped_like
+
+
+def fourier_pairs(re, im, axis):  # type: ignore[no-untyped-def]  # pasted into generated files
+    numbers = np.empty(re.shape, np.result_type(re.dtype, np.complex64))
+    numbers.real, numbers.imag = re, im
+    return np.fft.fft(numbers, axis=axis, out=numbers)[..., None].view(re.dtype)
 
 
 def transform(re: Atom, im: Atom, axis: int) -> tuple[Atom, Atom]:
@@ -30,7 +38,8 @@ def _transpose(bars: Any, bar: Atom, re: Atom, im: Atom, axis: int) -> None:
 FFT = Primitive(
     "fft",
     lambda re, im, axis: shaped_like(re, (*re.shape, Const(2, INT))),
-    lambda re, im, axis: f"np.fft.fft({{0}} + 1j * {{1}}, axis={axis})[..., None].view(np.{re.type.dtype})",
+    lambda re, im, axis: f"{{2}}({{0}}, {{1}}, {axis})",
+    helper=fourier_pairs,
     linear=FIRST_TWO,
     transpose=_transpose,
     costly=True,

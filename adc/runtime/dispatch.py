@@ -11,6 +11,7 @@ import gc
 import importlib
 import inspect
 import itertools
+import threading
 import types
 import warnings
 import weakref
@@ -20,6 +21,7 @@ from typing import Any
 
 from adc.backends.lock import COMPILER_LOCK
 from adc.errors import CompileError, Span
+from adc.runtime import turns
 from adc.runtime.home import Address, Home
 from adc.specializer.program import RESULTS, Call, Program, specialize
 from adc.specializer.registry import is_library
@@ -126,7 +128,8 @@ class Dispatcher:
 
     def _add(self, home: Home, call: Call, failed: list[Any]) -> None:
         program = home.taken_out_of(compile_call(call, self.history))
-        if reason := first_failed_guard(program, home, call):
+        reason = first_failed_guard(program, home, call)
+        if reason and not (program.written and threading.active_count() > 1):  # another call may have written
             raise CompileError(
                 call.at,
                 f"adc cannot rely on this, which changed while it compiled: {reason}",
@@ -166,6 +169,11 @@ class Dispatcher:
                 "except MemoryError: raise",
                 "except Exception: failed = True",
                 f"if failed: return {name_of(self._fail_again)}(home, v0, *args, **kwargs)",
+            ]
+        if program.written:  # what has been read so far may be stale, so the call starts again
+            running[:0] = [
+                f"if keys := {name_of(turns.not_yet_held)}({', '.join(map(spell, program.written))}):",
+                f"    return {name_of(turns.holding)}(keys, entry, home, v0, *args, **kwargs)",
             ]
         lines = [
             f"def {name}(home, v0, /, *args, **kwargs):",

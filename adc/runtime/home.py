@@ -38,6 +38,7 @@ class Home:
             steps=[step._replace(code=moved(step.code)) for step in steps],
             operands=list(map(moved, program.operands)),
             epilogue=list(map(moved, program.epilogue)),
+            written=list(map(moved, program.written)),
         )
 
 

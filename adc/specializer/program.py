@@ -52,12 +52,11 @@ class Program:
     operands: list[Code]  # one for each parameter of the block
     constants: dict[int, Any]
     epilogue: list[Code]
+    written: list[Code]  # the objects that it changes
     seen: dict[str, Any]
     shape: tuple[int, tuple[str, ...]]  # of the call: how many positional arguments, and which keywords
     known: set[str]  # the labels of the inputs that had to be known
-    loses_writes: (
-        bool  # if it raises; then it has had no effect, and can be run again with `commits_on_error`
-    )
+    loses_writes: bool  # if it raises; then it has had no effect, and can run again with `commits_on_error`
 
 
 def specialize(call: Call, history: list[dict[str, Any]], standalone: bool = False) -> Program:
@@ -116,9 +115,9 @@ def _attempt(m: Machine, call: Call) -> Program:
         result = calls.apply(
             m, outside.take(call.operator, None), args, dict(zip(call.kwargs, values[len(call.args) :]))
         )
-        epilogue = _epilogue(m, body, result)
+        epilogue, written = _epilogue(m, body, result)
     except paths.Unreachable:
-        epilogue = [Code.of("return None")]  # it always raises
+        epilogue, written = [Code.of("return None")], []  # it always raises
     reach.insist_on_no_conflict(m)
     outside.guard_distinct_keys()
     loses_writes = m.has_written and not m.commits_on_error and not outside.standalone
@@ -138,17 +137,18 @@ def _attempt(m: Machine, call: Call) -> Program:
     shape = len(call.args), tuple(call.kwargs)
     seen, known = outside.inputs.seen, m.knowledge.known_inputs
     return Program(
-        block, outside.labels, steps, operands, constants, epilogue, seen, shape, known, loses_writes
+        block, outside.labels, steps, operands, constants, epilogue, written, seen, shape, known, loses_writes
     )
 
 
-def _epilogue(m: Machine, body: Block, result: Any) -> list[Code]:
+def _epilogue(m: Machine, body: Block, result: Any) -> tuple[list[Code], list[Code]]:
     quoter = Quoter(m, lambda source: source.code, RESULTS)
     quoter.keeps_identity = True
     iteration.insist_on_no_cleanup_due(m)
     writes, returned = commits.spelled(quoter, result)
     body.results = paths.finish(m, body, quoter.atoms)
-    return [*[write.statement(value) for write, value in writes], Code.of("return ", returned)]
+    statements = [*[write.statement(value) for write, value in writes], Code.of("return ", returned)]
+    return statements, list(dict.fromkeys(write.operands[0] for write, _ in writes))
 
 
 def _needed(steps: list[Step], users: list[Code]) -> list[Step]:

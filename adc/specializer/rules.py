@@ -19,7 +19,7 @@ from adc.specializer.heap import State
 from adc.specializer.join import Join, filler, placeholder
 from adc.specializer.machine import Machine
 from adc.specializer.trees import Flattened, Tree
-from adc.specializer.values import Value
+from adc.specializer.values import Array, Value, is_number
 
 _WRITES_OUTSIDE = (
     "a function with its own derivative rule changes something outside itself",
@@ -162,7 +162,11 @@ def with_vjp(m: Machine, function: Value, forward: Value, backward: Value, args:
             (a, content) for a, content in residuals.state.heap.items() if a not in m.state.heap
         )
         bars = calls.call(m, backward, residuals.value, cotangent)
-        return call.matched(call.inputs.tree, call.inputs.atoms, bars, "tuple that this backward rule gives")
+        if type(bars) is Array or is_number(bars):
+            raise m.error("this backward rule has to return a tuple", "Return (cotangent,) for one argument.")
+        return call.matched(
+            call.inputs.tree, call.inputs.atoms, bars, "cotangent that the backward rule gives"
+        )
 
     second = _part(m, run_backward, [*first.results[count:], *first.results[:count]], m.orders - 1)
     return call.finish(Rule(call.primal, forward=first, backward=second))

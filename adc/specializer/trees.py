@@ -354,8 +354,9 @@ def matching(m: Machine, tree: Tree, primals: Iterator[Atom], value: Value, what
     if not is_number(value) and not iteration.is_sequence(m, value):
         mismatch(f"expected numbers, got a {m.describe(value)}")
     atom = atom_of(value) if is_number(value) else arrays.read(m, calls.call(m, np.asarray, value))
-    problem = f"the {what} does not have the shape of its primal"
-    exceptions.check(m, atom.type.ndim != primal.type.ndim, ValueError, problem)
-    for ours, theirs in zip(primal.shape, atom.shape):
-        exceptions.check(m, NE(ours, theirs), ValueError, problem)
+    theirs, ours = (f"({', '.join(['{}'] * each.type.ndim)})" for each in (atom, primal))
+    problem = f"the {what} does not have the shape of its primal: it has {theirs} for {ours}"
+    differences = [True] if atom.type.ndim != primal.type.ndim else map(NE, primal.shape, atom.shape)
+    for differs in differences:
+        exceptions.check(m, differs, ValueError, problem, *atom.shape, *primal.shape)
     return [SHAPED(CAST(atom, dtype=primal.type.dtype), *primal.shape)]

@@ -82,3 +82,18 @@ def test_a_fork_while_another_thread_compiles():
         thread.join()
         assert os.waitpid(child, 0)[1] == 0
         begun.clear(), forked.clear()
+
+
+def slowly_recorded(x, slots, log, k):
+    for _ in range(100_000):
+        x = math.sin(x)
+    slots[k] = x
+    log.append(k)
+
+
+@isolated
+def test_threads_that_write_one_object_lose_nothing():
+    record, slots, log = adc.jit(slowly_recorded), np.zeros(40), []
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda k: record(1.0, slots[:], log, k), range(40)))
+    assert slots.all() and sorted(log) == list(range(40))
