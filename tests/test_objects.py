@@ -62,7 +62,7 @@ def slices_in_lists(run):
 @scene
 def an_attribute_set_on_one_path(run):
     given = [vars(run(step)(x, Solver())) for x in (1.0, -1.0)]
-    made = [run(lambda x: vars(s := step(x, Solver())) and s.converged)(x) for x in (1.0, -1.0)]
+    made = [run(lambda x: step(x, Solver()).converged)(x) for x in (1.0, -1.0)]
     return given, made, run(lambda x, s: sum(v * s.square for v in x))(np.arange(20.0), Solver())
 
 
@@ -255,6 +255,64 @@ def protocols(run):
     return product(3.0), run(lambda x: gas.T * x)(1.0), run(Shift(1.0, 2.0))(1.0)
 
 
+@scene
+def long_lists_of_rows(run):
+    @dataclasses.dataclass(slots=True)
+    class Place:
+        x: float
+
+    @dataclasses.dataclass
+    class Mass(Place):
+        m: float
+
+    total = run(lambda rows: sum(x * y for x, y in rows))
+    return (
+        [total([[1.0 * k, 2.0] for k in range(n)]) for n in (2, 3, 20)],
+        run(lambda rows: rows[3][1])([[(1.0 * k, 2.0, 3.0), (4.0, 5.0, 6.0)] for k in range(20)]),
+        run(lambda masses: sum(each.x * each.m for each in masses))([Mass(1.0, 2.0) for _ in range(20)]),
+    )
+
+
+@scene
+def items_that_join_or_move_in_a_list(run):
+    def clear(rows):
+        for k in range(len(rows)):
+            rows[k] = np.zeros(2)
+
+    register, registry, many, rows = (
+        run(lambda items, new: items.append(new)),
+        [],
+        bodies(),
+        [np.zeros(2)] * 20,
+    )
+    for body in many[:4]:
+        register(registry, body)
+    last = many[-1]
+    run(lambda items: items.reverse())(many)
+    run(clear)(rows)
+    return registry == many[:-5:-1], many[0] is last, rows[0] is rows[1]
+
+
+@scene
+def an_object_chosen_twice_over(run):
+    def settle(state, x):
+        return state if x < 1 else settle(Body(state.x + x), x / 2)
+
+    return run(settle)(start := Body(1.0), 0.5) is start
+
+
+@scene
+def a_generator_that_asks_itself(run):
+    def f(x):
+        items = (next(items, x) for _ in range(2))
+        try:
+            return next(items)
+        except ValueError:
+            return -x
+
+    return run(f)(1.0)
+
+
 @refused("would not see the change to `RATE`")
 def a_method_that_reads_a_changed_global(run):
     def f(x, settings):
@@ -327,6 +385,18 @@ def test_long_lists_with_no_floats_beside_a_derivative(backend):
     assert slopes == [(0, i) for i in range(6)]
 
 
+def test_a_differentiated_object_is_still_itself_as_a_key():
+    a, b = Body(1.0), Body(2.0)
+    masses = {a: 2.0, b: 3.0}
+    slopes = adc.grad(lambda ps: sum(masses[p] * p.x for p in ps if p is not a), backend="python")([a, b])
+    assert [each.x for each in slopes] == [0, 3]
+
+
+def test_ints_in_rows_and_bools_in_results_are_real():
+    assert adc.grad(lambda rows: sum(x * y for x, y in rows))([[k, 2.0] for k in range(20)])[3] == [2, 3]
+    assert adc.grad(lambda x: x > 0 and x * x, backend="python")(2.0) == 4
+
+
 def passed_on(f):
     return functools.wraps(f)(lambda *args: f(*args))
 
@@ -339,3 +409,15 @@ def power(x, n):
 
 def test_a_functions_own_name_under_other_decorators():
     assert power(2.0, 3) == 12.0
+
+
+def slope_of_power(x):
+    return power(x, 3)
+
+
+def test_another_function_of_the_same_name():
+    @adc.jit(backend="python")
+    def power(x):
+        return slope_of_power(x)
+
+    assert power(2.0) == 12.0

@@ -104,9 +104,12 @@ class Operated(Partial):
         for active in [frame.function for frame in m.active if frame.function.definition.name == name]:
             if type(function) is Function and active.definition is function.definition:
                 return function
-            is_method = active.definition.owner and not active.definition.parent
-            if getattr(active.definition.node, "decorator_list", ()) and not is_method:
-                if active.namespace is m.frame.function.namespace:  # other decorators stand between
+            # Other decorators may stand between. The name has to be the one that its `def` binds.
+            definition, reader = active.definition, m.frame.function
+            is_global = definition.code and definition.code.co_qualname == name
+            is_own = name in definition.free if name in reader.definition.free else is_global
+            if getattr(definition.node, "decorator_list", ()) and is_own:
+                if active.namespace is reader.namespace:
                     return function
         return self
 

@@ -57,6 +57,8 @@ def unchanging(function, error, *others):  # type: ignore[no-untyped-def]  # pas
         if getattr(value, "__closure__", None) and depth:  # a callback may assign to what it captures
             filled = [cell for cell in value.__closure__ if cell != type(cell)()]
             return [contents(cell.cell_contents, depth - 1) for cell in filled]
+        if type(value).__name__ == "cell" and value != type(value)():
+            return contents(value.cell_contents, depth)
         if hasattr(value, "__dict__") and not callable(value) and depth:
             return contents(vars(value), depth - 1)
         return repr(value) if isinstance(value, int | float | str) else None
@@ -76,7 +78,7 @@ def refusal(m: Machine, problem: str, remedy: str) -> Code:
     return quote.refusal(m, m.error(problem, remedy))
 
 
-def _watched(m: Machine, callee: Code, others: Sequence[Any] = ()) -> Code:
+def watched(m: Machine, callee: Code, others: Sequence[Any] = ()) -> Code:
     problem = "adc cannot see inside this call, and it changes one of its arguments"
     problem += ", or an object that the compiled code reads" * bool(others)
     remedy = "Call it through a version that returns a new value instead."
@@ -133,7 +135,7 @@ def call(m: Machine, function: Value, args: tuple[Value, ...], kwargs: dict[str,
     if m.trusts_purity and not sink:
         return _typed_by_trial(m, callee, arguments, quoter.atoms)
     if shared or quoter.has_mutable and not sink:
-        callee = _watched(m, callee, shared)
+        callee = watched(m, callee, shared)
     code = Code.of(callee, "(", arguments, ")")
     if function is print:
         HOST(*quoter.atoms, code=code, types=(), impure=True, sink=True)
@@ -169,10 +171,10 @@ def _call_pure(m: Machine, function: Any, args: tuple[Value, ...], kwargs: dict[
     code = Code.of(callee, "(", arguments, ")")
     reach.insist_on_current(m, [] if _makes_text(function) else quoter.roots)
     if all(isinstance(atom, Const) for atom in quoter.atoms) and not reach.reads_variables(m, quoter.roots):
-        watched = Code.of(_watched(m, callee), "(", arguments, ")") if quoter.has_mutable else code
+        checked = Code.of(watched(m, callee), "(", arguments, ")") if quoter.has_mutable else code
         try:
             with warnings.catch_warnings(action="ignore"):
-                result = watched.function(len(quoter.atoms))(*[sample_of(m, a) for a in quoter.atoms])
+                result = checked.function(len(quoter.atoms))(*[sample_of(m, a) for a in quoter.atoms])
                 is_long = isinstance(result, str | bytes) and len(result) > limits.LONGEST_FOLDED
                 if not (
                     _is_special_array(result)

@@ -301,6 +301,8 @@ def _resume(
         exceptions.fail(m, ValueError, "generator already executing")
     if sent is not None and progress is not None and progress.at is None:
         exceptions.fail(m, TypeError, "can't send non-None value to a just-started generator")
+    if any(frame.generator == ref for frame in m.active):
+        exceptions.fail(m, ValueError, "generator already executing")
     function = m.load(ref).function
     m.store(ref, Generator(function, None))
     if thrown is not None and (progress is None or progress.at is None):
@@ -329,7 +331,7 @@ def _resume(
 
         resumption = progress.at and statements.Resumption(progress.at, thrown, sent)
         run = functools.partial(statements.run, m, function.definition.body, resumption)
-        calls.activate(m, function, dict(progress.variables), run, on_yield=on_yield)
+        calls.activate(m, function, dict(progress.variables), run, on_yield=on_yield, generator=ref)
         on_end()
 
     return paths.converge(m, until_yield)

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from adc.errors import CompileError
 from adc.ir.builder import inside
 from adc.ir.code import Code
 from adc.ir.nodes import ZERO, Atom, Const, Var
@@ -191,9 +192,16 @@ class Join:
                 if m.outside.owns(old) or old in self._untouched:
                     self.state.shared[old] = blame
                 if not m.outside.owns(old) and (k, old) in self._owners:
-                    self.state.shared[self._owners[k, old]] = blame
+                    self._inherit(old, self._owners[k, old], blame)
         place = lambda address: -1 - address if m.outside.owns(address) else self._order.get(address)
         self.signature.append(frozenset(map(place, self.state.shared)))
+
+    def _inherit(self, old: int, address: int, blame: Any) -> None:
+        if isinstance(blame, CompileError) and address != old and self.rename is None:
+            if self.site not in self.m.knowledge.exact:  # which may show that no write reaches that object
+                blame = Merged(self.site)
+        if type(blame) is not Merged or not getattr(self.state.shared.get(address), "hides_outsider", False):
+            self.state.shared[address] = blame
 
     def _pin(self, value: Value, name: str = "") -> None:
         """Keep the objects in a value at their addresses."""

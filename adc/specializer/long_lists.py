@@ -39,14 +39,15 @@ def _are_numbers(classes: set[type]) -> bool:
 
 
 def _keys(record: Any) -> list[Any] | None:
-    if isinstance(record, tuple) or type(record) is list:
+    if type(record) in (tuple, list) or isinstance(record, tuple) and hasattr(record, "_fields"):
         return list(range(len(record))) if len(record) < LONG_LIST else None
     if type(record) is dict:
         return list(record) if all(type(key) is str for key in record) else None
     if not registry.is_plain_class(type(record)) or callable(record):
         return None
     has_slots = any(vars(base).get("__slots__") for base in type(record).__mro__)
-    return list(getattr(record, "__dataclass_fields__", ()) if has_slots else getattr(record, "__dict__", ()))
+    declared = getattr(record, "__dataclass_fields__", {}) if has_slots else {}
+    return None if has_slots and not declared else list(declared | getattr(record, "__dict__", {}))
 
 
 def _overlaps(target, items):  # type: ignore[no-untyped-def]  # pasted into generated files
@@ -153,6 +154,8 @@ class LongLists:
     def _words(self, items: list[Any], source: Source, whole: _List, depth: int) -> layouts.Layout:
         """A few strings, enum members or None. A new one fails the read, which counts as a failed guard."""
         words = list(dict.fromkeys(items))
+        if any(isinstance(word, enum.Enum) for word in words):  # which may equal an int or a string
+            self._guard_types(items, source)
         numbering = mapping((literal(word), literal(k)) for k, word in enumerate(words))
         numbered = Code.of("list(map(", numbering, ".__getitem__, ", source.code, "))")
         numbers = self.outside.read(numbered, source.label, checks=True)
@@ -177,7 +180,12 @@ class LongLists:
             self._guard_all(source, "have one length", literal(len), [literal(len(keys))])
         elif is_dict or hasattr(first, "__dict__"):
             listed = literal(tuple) if is_dict else Code.of("lambda item: tuple(vars(item))")
-            self._guard_all(source, "have the same keys", listed, [Code.of(repr(tuple(keys)))])
+            self._guard_all(
+                source,
+                "have the same keys",
+                listed,
+                [Code.of(repr(tuple(first if is_dict else vars(first))))],
+            )
         if not isinstance(first, tuple):
             self._copied.append((whole.label, source, items))
         fields = []
@@ -194,6 +202,8 @@ class LongLists:
             constant = lambda value: layouts.Constant(value, key_of(value))
             entry = lambda key, value: layouts.Record(pair, key_of(pair), (constant(key), value), False)
             fields = [constant(None), *map(entry, keys, fields)]
+        elif type(first) is list:  # its one part is the tuple of its items
+            fields = [layouts.Record(like.items, key_of(like.items), tuple(fields), False)]
         elif not is_sequence:
             like = Instance(type(first), dict.fromkeys(keys))
         return layouts.Record(like, key_of(like), tuple(fields), not isinstance(first, tuple))

@@ -51,6 +51,7 @@ class Activation:
     returns: Target = None  # type: ignore[assignment]
     loops: list[tuple[Target, Target]] = field(default_factory=list)  # where break and continue go
     on_yield: Callable[[ast.stmt, Value], None] | None = None
+    generator: Ref | None = None  # the one that it is resuming
     consumer: tuple[Activation, ast.AST] | None = None  # the loop whose body runs at each yield, if any
     handling: list[Value] = field(default_factory=list)
     recursion: Any = None
@@ -80,6 +81,7 @@ class Machine:
         self.births: dict[int, Hashable] = {}  # where each list was made, once lists are pooled
         self.refs: dict[int, tuple[list[Ref], Value]] = {}  # see `join`
         self.signatures: dict[int, tuple[list[Hashable], list[Any], Value]] = {}  # likewise
+        self.originals: dict[int, Ref] = {}  # of the objects that an operator has passed by value
         self.objects_pooled = 0
         self.kept_apart: set[int] = set()  # see `join`
         self.last_cleanup: CompileError | None = None  # for a generator that turns out to be abandoned
@@ -125,6 +127,10 @@ class Machine:
             raise self.error(blame.problem, blame.remedy)
         if blame:
             blame(self)
+
+    def original(self, ref: Ref) -> Ref:
+        """To `is`, and as a key, an argument that was passed by value is still the caller's object."""
+        return self.originals.get(ref.address, ref)
 
     def changed(self) -> list[int]:
         """The addresses of the outside objects that have been written."""

@@ -60,6 +60,9 @@ def lookup(m: Machine, cls: type, name: str, after: type | None = None) -> Value
             if type(own).__name__ == "_tuplegetter":
                 return own
             value = m.load(m.outside.variable(base, name, registry.is_library(base.__module__))).value
+            if type(value) is Choice and may_be_unbound(value):
+                inherited = lambda each: lookup(m, cls, name, base) if each is UNBOUND else each  # noqa: B023
+                return paths.cases(m, inherited, value)
             if value is not UNBOUND:
                 return value
     return found
@@ -128,7 +131,8 @@ def find_attribute(m: Machine, value: Value, name: str) -> Value:
             found = getattr(value, name, UNBOUND)
             registry.load_deferred()  # packages import their parts on first use
             is_state = isinstance(found, list | dict) or hasattr(found, "write") and not callable(found)
-            fixed = not is_state or registry.is_library(value.__name__)
+            has_tables = value.__name__.partition(".")[0] in ("numpy", "scipy")  # of constants
+            fixed = not is_state or has_tables or registry.is_library(value.__name__)
             source = None if fixed else m.outside.field(m.outside.root(value, value.__name__), name)
             return found if found is UNBOUND else m.outside.take(found, source)
         return m.load(m.outside.variable(vars(value), name)).value

@@ -96,8 +96,10 @@ def as_one(m: Machine, value: Opaque, type: Type) -> Atom:
 def evaluate(m: Machine, function: Callable[..., Any], *values: Value, type: Type = OBJECT) -> Value:
     """Apply one of Python's own operations, such as `len` or `getattr`, to opaque objects."""
     quoter = quote.Quoter(m)
-    code = Code.of("(", quote.call(function, *quoter.all(values)), ",)")
-    reach.insist_on_current(m, (), quoter.opaque)
+    callee, arguments = quote.literal(function), Code.listing(quoter.all(values))
+    if shared := reach.insist_on_current(m, (), quoter.opaque):
+        callee = host.watched(m, callee, shared)
+    code = Code.of("(", callee, "(", arguments, "),)")
     (made,) = host.emit(
         m, quoter.atoms, code, [type], impure=True, keeps=function not in (*_READERS, len, tuple)
     )

@@ -244,7 +244,8 @@ def _same_function(m: Machine, a: Function, b: Function) -> Value:
 
 
 def _same_object(m: Machine, a: Ref, b: Ref) -> Value:
-    first, second = m.load(a, m.state), m.load(b, m.state)
+    a, b = m.original(a), m.original(b)
+    first, second = m.state.heap.get(a.address), m.state.heap.get(b.address)
     if isinstance(first, Forward) and isinstance(second, Forward):
         return first.pool == second.pool and scalar(EQ(first.position, second.position))
     if a != b:

@@ -17,13 +17,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from adc.frontend.source import nested_codes
+from adc.ir.code import Named
 from adc.specializer import registry
 from adc.specializer.knowledge import Restart
 
 if TYPE_CHECKING:
     from adc.specializer.machine import Machine
 
-_WATCHED = (list, dict, set, np.ndarray)
+_WATCHED = (list, dict, set, np.ndarray, CellType)
 Place = tuple[int, str]  # the id of a module's namespace or of a class, and a variable's name
 _HOLDERS = (tuple, list, dict, set, CellType, MethodType, GeneratorType, property, staticmethod, classmethod)
 
@@ -114,13 +115,20 @@ def insist_on_current(m: Machine, roots: Iterable[Any], opaque: Iterable[Any] = 
     return [real for key, real in watched.items() if any(key in each.behind_variables for each in reaches)]
 
 
+def _is_watchable(real: Any) -> bool:
+    return isinstance(real, _WATCHED) or registry.is_plain_class(type(real))
+
+
 def insist_on_no_conflict(m: Machine) -> None:
     """Once the program is known whole."""
     for owner, name in m.outside.places.values():
         if conflict := m.outside.assigned_by_python.get((id(owner), name)):
             raise conflict
-    read = {id(real): real for real in m.outside.read_objects() if isinstance(real, _WATCHED)}
+    read = {id(real): real for real in m.outside.read_objects() if _is_watchable(real)}
     unwatched = read.keys() & m.outside.reached_by_python - m.knowledge.watched.keys()
     if unwatched and not m.outside.standalone:
         m.knowledge.watched.update((key, read[key]) for key in unwatched)
         raise Restart
+    for address, real in m.outside.objects.items():
+        if id(real) in m.knowledge.watched and (source := m.outside.sources[address]):
+            m.outside.guard(f"{source.label} is the same object", source.code, " is ", Named(real))

@@ -179,9 +179,10 @@ def _import(m: Machine, node: ast.Import | ast.ImportFrom) -> None:
 
 
 def _raise(m: Machine, node: ast.Raise) -> None:
-    if node.exc is None and not m.frame.handling:
+    handling = [exception for frame in m.active for exception in frame.handling]
+    if node.exc is None and not handling:
         exceptions.fail(m, RuntimeError, "No active exception to reraise")
-    exception = evaluate(m, node.exc) if node.exc else m.frame.handling[-1]
+    exception = evaluate(m, node.exc) if node.exc else handling[-1]
     exceptions.throw(m, calls.call(m, exception) if isinstance(exception, type) else exception)
 
 

@@ -40,7 +40,7 @@ def hashable(m: Machine, key: Value) -> Hashable:
     if type(content) is Instance and hasattr(content.cls, "stands_for") and hasattr(content.cls, "hashable"):
         return content.cls.hashable(m, **content.attributes)
     if type(content) is Instance and content.cls.__eq__ is object.__eq__:
-        ref = Ref(key.address)  # type: ignore[attr-defined]
+        ref = m.original(Ref(key.address))  # type: ignore[attr-defined]
         m.insist_on_identity(ref)
         if source := m.outside.sources.get(ref.address):
             m.outside.keys[source] = None

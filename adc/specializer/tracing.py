@@ -368,7 +368,9 @@ class Tracer:
         """Python has raised this whatever the data, so the compiled code does too."""
         if isinstance(error, TypeError | AttributeError) and re.search("Proxy|'function' object", str(error)):
             self.refuse(f"it cannot be followed without: {error}")
-        exceptions.fail(self.m, type(error), *self.lower(error.args))
+        args = self.lower(error.args)
+        self._send()
+        exceptions.fail(self.m, type(error), *args)
 
 
 def run(m: Machine, function: Function, variables: dict[str, Value]) -> NoReturn:

@@ -13,8 +13,8 @@ import numpy as np
 from adc.errors import CompileError
 from adc.ir.builder import is_visible
 from adc.ir.nodes import Atom
-from adc.ir.types import BOOL, FLOAT
-from adc.primitives.arithmetic import CAST, NE
+from adc.ir.types import BOOL, FLOAT, Type
+from adc.primitives.arithmetic import CAST, EQ, NE, SELECT
 from adc.primitives.arrays import SHAPED
 from adc.primitives.lists import ARRAY_TO_LIST, LIST_TO_ARRAY, zeros
 from adc.specializer import arrays, calls, exceptions, growable, iteration, layouts, opaques, paths
@@ -33,6 +33,7 @@ from adc.specializer.values import (
     Unread,
     Value,
     atom_of,
+    common_dtype,
     dtype_of,
     is_number,
     is_numpy,
@@ -164,16 +165,33 @@ class Flattened:
         return {ref for ref, count in Counter(self.objects).items() if count > 1}
 
     def _columns(self, content: GrowableList, ints: bool) -> Columns:
-        of_ints = type(content.layout) is layouts.Number and content.columns[0].type.is_int
-        if of_ints and (ints or self._ints_are_real):
-            column = ARRAY_TO_LIST(CAST(LIST_TO_ARRAY(content.columns[0]), dtype="float64"))
-            content = GrowableList(replace(content.layout, dtype="float64"), (column,))
+        if ints or self._ints_are_real:
+            layout = _with_real_ints(content.layout, True, ints)
+            real = lambda c, t: (
+                ARRAY_TO_LIST(CAST(LIST_TO_ARRAY(c), dtype=t.dtype)) if c.type.element != t else c
+            )
+            columns = tuple(map(real, content.columns, layouts.types_of(layout)))
+            content = content if layout == content.layout else GrowableList(layout, columns)
         if not any(column.type.is_float for column in content.columns):
             self.atoms.append(zeros(FLOAT.listed(), (growable.length(content),)))
             self._paddings += 1
         for column in content.columns:
             (self.atoms if column.type.is_float else self.others).append(column)
         return Columns(content.layout, tuple(column.type.is_float for column in content.columns))
+
+
+def _with_real_ints(layout: Any, in_list_of_numbers: bool, everywhere: bool) -> Any:
+    if type(layout) is layouts.Number:
+        is_real = Type(layout.dtype).is_int and (in_list_of_numbers or everywhere)
+        return replace(layout, dtype="float64") if is_real else layout
+    if type(layout) is not layouts.Record:
+        return layout
+    is_row = type(layout.like) is FixedList and all(
+        type(f) is layouts.Number for f in layout.fields[0].fields
+    )
+    return replace(
+        layout, fields=tuple(_with_real_ints(f, False, everywhere or is_row) for f in layout.fields)
+    )
 
 
 def held_by(m: Machine, function: Value) -> set[Value]:
@@ -191,6 +209,12 @@ def held_by(m: Machine, function: Value) -> set[Value]:
 def _only_case(m: Machine, value: Value) -> Value:
     if type(value) is not Choice:
         return value
+    if all(map(is_number, value.options)):  # a bool on one path, and a number on another
+        dtype = common_dtype(value.options)
+        chosen, *others = [CAST(atom_of(each), dtype=dtype) for each in value.options]
+        for k, other in enumerate(others, 1):
+            chosen = SELECT(EQ(value.tag, k), other, chosen)
+        return scalar(chosen, any(map(is_numpy, value.options)))
     return value.options[known(m, value.tag, "the structure of a value that is differentiated")]
 
 
@@ -247,6 +271,8 @@ def build(
         )
         return m.allocate(GrowableList(_reals_only(m, tree.layout), tuple(kept)))
     value = real(tree) if isinstance(tree, Real) else _node(m, tree, real, others, blames)
+    if blames is not None and isinstance(tree, Node) and tree.origin:
+        m.originals[value.address] = m.originals.get(tree.origin.address, tree.origin)
     if blames and tree.origin in blames:
         m.state.shared[ref_of(value).address] = blames[tree.origin]
     return value

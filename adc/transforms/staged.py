@@ -23,15 +23,19 @@ with_jvp = intrinsic(rules.with_jvp)
 with_vjp = intrinsic(rules.with_vjp)
 
 
+def _may_vary(m: Machine, value: Value) -> bool:
+    """What comes from outside has no derivative until it is written."""
+    if type(value) is Scalar:
+        return value.atom.type.is_float and getattr(value.atom, "block", None) not in (None, m.outside.block)
+    return type(value) is Ref and (not m.outside.owns(value.address) or bool(m.changed()))
+
+
 @intrinsic
 def without_derivative(m: Machine, value: Value) -> Value:
     flat = trees.Flattened(m, value)
     for function in flat.others:
         if type(function) in (Function, Partial) and m.orders:
-            if any(
-                type(each) is Ref or type(each) is Scalar and each.atom.type.is_float
-                for each in trees.held_by(m, function)
-            ):
+            if any(_may_vary(m, each) for each in trees.held_by(m, function)):
                 raise m.error("stop_gradient cannot stop what a function holds", "Apply it to its result.")
     stopped = lambda a: ARRAY_TO_LIST(STOP_GRADIENT(LIST_TO_ARRAY(a))) if a.type.is_list else STOP_GRADIENT(a)
     if any(atom.type.is_list and atom.type.ndim for atom in flat.atoms):

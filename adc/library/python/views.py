@@ -12,7 +12,7 @@ from adc.specializer.heap import Instance
 from adc.specializer.knowledge import known
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic, member, raw_intrinsic
-from adc.specializer.values import UNBOUND, Choice, Opaque, Value
+from adc.specializer.values import UNBOUND, Choice, Opaque, Value, may_be_unbound
 
 
 def dict_view(mapping, kind):  # type: ignore[no-untyped-def]  # pasted into generated files
@@ -96,7 +96,10 @@ member(dict, "values")(lambda table: _Values(table, "values"))
 @intrinsic
 def _attributes_now(m: Machine, instance: Value) -> Value:
     attributes = m.outside.completed(m.load(instance)).attributes
-    return m.allocate(tables.of(m, dict, [item for item in attributes.items() if item[1] is not UNBOUND]))
+    is_unsure = lambda value: type(value) is Choice and may_be_unbound(value)
+    settled = lambda v: v.options[known(m, v.tag, "whether this attribute is set")] if is_unsure(v) else v
+    items = [(name, settled(value)) for name, value in attributes.items()]
+    return m.allocate(tables.of(m, dict, [item for item in items if item[1] is not UNBOUND]))
 
 
 _store = raw_intrinsic(objects.store_attribute)
