@@ -304,7 +304,10 @@ def an_object_chosen_twice_over(run):
 @scene
 def a_generator_that_asks_itself(run):
     def f(x):
-        items = (next(items, x) for _ in range(2))
+        def ask():
+            yield next(items, x)
+
+        items = ask()
         try:
             return next(items)
         except ValueError:
