@@ -138,6 +138,13 @@ def test_casts(dtype):
     assert run(lambda x: x, a[3]) == a[3]
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_a_float_wraps_around_in_a_narrow_int(dtype):
+    a, targets = np.linspace(-4e4, 7e4, 37, dtype=dtype), ["int8", "uint8", "int16", "uint32", "uint64"]
+    for result, target in zip(run(lambda a: [op.cast(a, dtype=t) for t in targets], a), targets):
+        np.testing.assert_array_equal(result, a.astype(np.int64).astype(target), strict=True)
+
+
 def test_int_power():
     assert run(op.pow, np.array([3, -2, 0, 5]), np.array([5, 7, 0, 1])).tolist() == [243, -128, 1, 5]
 
@@ -145,6 +152,8 @@ def test_int_power():
 def test_users_arithmetic_is_not_fused_or_reordered():
     assert run(lambda a, b: ((a + b) - a) - b, 1e16, 1.0) == -1.0
     assert run(lambda a, b: a * a - b, 1 + 2.0**-30, 1 + 2.0**-29) == 0.0
+    assert run(lambda a, b: op.plus((a + b) - b, -a), 1.0, 1e16) == -1.0
+    assert run(lambda a: op.pow(8.0, a), -29 / 3) == 8.0 ** (-29 / 3)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

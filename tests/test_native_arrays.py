@@ -1,5 +1,6 @@
 """The native back end's ways of saving sweeps over memory leave values and derivatives as they were."""
 
+import math
 import weakref
 
 import numpy as np
@@ -145,6 +146,29 @@ def test_powers_by_products():
     with np.errstate(all="ignore"):
         for ours, numpys in zip(adc.jit(f, backend="native")(a), f(a), strict=True):
             np.testing.assert_allclose(ours, numpys, rtol=2e-15)
+
+
+def test_the_slope_of_a_ratio_of_extreme_numbers():
+    def posterior(a, b):
+        p, q = math.exp(a), math.exp(b)
+        return p / (p + q)
+
+    slope, share = adc.grad(posterior, (0, 1), backend="native"), posterior(1, 0)
+    for a in (-400.0, 400.0):
+        np.testing.assert_allclose(slope(a, a - 1), [share * (1 - share), -share * (1 - share)], rtol=1e-12)
+
+
+def test_an_array_that_is_rounded_keeps_its_last_bit():
+    def digits(a):
+        return np.floor(np.log(a) / math.log(3))
+
+    a = 3.0 ** np.arange(30)
+    assert adc.jit(digits, backend="native")(a).tolist() == [math.floor(math.log(v) / math.log(3)) for v in a]
+
+
+def test_a_long_dot_product_in_single_precision():
+    a = np.full(10**6, 0.1, np.float32)
+    assert adc.jit(lambda a: a @ a, backend="native")(a) == pytest.approx(1e4, rel=1e-6)
 
 
 def test_zero_wins_in_merged_loops():

@@ -94,6 +94,26 @@ def taped_stencil(x):
     return u @ x + kept[len(x)] * len(kept)
 
 
+def leaving_together(x):
+    total = 0.0
+    for v in x:
+        weight, w = 0.0, v
+        for k in range(100):
+            w = math.sin(w) + v
+            if k >= len(x) // 4:
+                weight *= w
+                break
+            weight = weight / 2 + 1
+        total += weight
+    return total
+
+
+@needs_lanes
+def test_lanes_that_leave_a_loop_together_take_their_own_values(chosen):
+    assert adc.jit(leaving_together)(points(21)) == pytest.approx(leaving_together(points(21)), rel=1e-12)
+    assert "lanes" in chosen
+
+
 @needs_lanes
 @pytest.mark.parametrize("f", [newton, triangles, filling, own_rows, taped_stencil])
 def test_results_do_not_depend_on_lanes(f, chosen, monkeypatch):

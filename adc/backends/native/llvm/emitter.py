@@ -10,11 +10,12 @@ from adc.backends.native.llvm import idioms, memory, scalars, threads
 from adc.backends.native.llvm.function import Function, Module, Part, part_types, phis
 from adc.backends.native.llvm.lanes import Lanes
 from adc.backends.native.llvm.text import ATTRIBUTES, WORK_BETWEEN_POLLS
-from adc.backends.native.queries import known_trips
+from adc.backends.native.queries import known_trips, use_counts
 from adc.ir.control import FOREVER, IF, LOOP, REC, RECUR
 from adc.ir.flow import callee, free_vars
 from adc.ir.nodes import TRUE, Atom, Block, Const, Op, Var
 from adc.ir.types import INT, Type
+from adc.primitives.arithmetic import PLUS
 from adc.primitives.checks import CHECK
 
 _STACK_FLOOR = host.Site(stack.floor, [INT], [INT])
@@ -51,6 +52,17 @@ def _work(block: Block) -> int:
     return work
 
 
+def _running_totals(body: Block) -> list[Op]:
+    """The sums that add to a float which the loop carries, and does not otherwise look at."""
+    counts, found = use_counts(body), []
+    totals = {param for param in body.params if param.type.is_float and counts[param] == 1}
+    for op in body.ops:
+        if op.prim is PLUS and not totals.isdisjoint(op.args) and counts[op.outs[0]] == 1:
+            totals.update(op.outs)
+            found.append(op)
+    return found
+
+
 class _Emitter:
     def __init__(
         self, module: Module, recursions: dict[Block, tuple[str, list[Var]]], lent: set[Var], work: str
@@ -60,6 +72,7 @@ class _Emitter:
         self.lent = lent
         self.work = work  # where the work left until the next poll is kept
         self.parallel = self.in_chunk = False
+        self.running_totals: set[Op] = set()  # the sums that LLVM may regroup, so as to vectorise their loop
         self.polled = False  # whether a loop around this code polls after each trip
 
     def block(self, block: Block) -> None:
@@ -81,7 +94,8 @@ class _Emitter:
                     self.charge_product(op)
                 memory.WRITERS[prim.name](code, op)
             else:
-                text = scalars.template(prim.name, op.args[-1].type.dtype, op.outs[0].type.dtype)
+                name = "running_total" if op in self.running_totals else prim.name
+                text = scalars.template(name, op.args[-1].type.dtype, op.outs[0].type.dtype)
                 code.apply(text, list(map(code.value, op.args)), code.value(op.outs[0]))
 
     def access_notes(self, buffer: Atom) -> str:
@@ -184,6 +198,7 @@ class _Emitter:
         header = len(code.lines)
         outer = self.parallel, self.polled
         self.parallel, self.polled = self.parallel or array_loop_kind(op) == "parallel", self.polled or polls
+        self.running_totals.update(_running_totals(body))
         self.block(body)
         self.parallel, self.polled = outer
         if polls:

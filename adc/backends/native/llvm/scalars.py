@@ -12,7 +12,8 @@ import re
 from adc.backends.native.llvm.text import register_type, width
 from adc.ir.nodes import Primitive
 
-# LLVM regroups only where it may also ignore the sign of a zero.
+# LLVM regroups only where it may also ignore the sign of a zero. Only running totals allow it: elsewhere
+# it would square the 1 / b in a / b * (1 / b), which may overflow, or cancel terms of the user's own sums.
 RELAXED = "reassoc nsz contract"
 
 
@@ -35,9 +36,9 @@ _LIBRARY = (
 )
 _FLOAT = {
     **{name: _binary("f" + name) for name in ("add", "sub", "mul", "div")},
-    "plus": _binary(f"fadd {RELAXED}"),
-    "scale": _binary(f"fmul {RELAXED}"),
-    "times": _binary("fmul contract"),
+    "running_total": _binary(f"fadd {RELAXED}"),
+    "plus": _binary("fadd nsz contract"),
+    **{name: _binary("fmul contract") for name in ("scale", "times")},
     "neg": "{r} = fneg {t} {0}",
     **{name: _binary(f"fcmp {'u' if name == 'ne' else 'o'}{name}") for name in ("lt", "le", "eq", "ne")},
     **{name: _call(f"llvm.{name}.{{suffix}}") for name in ("sqrt", "floor", "ceil", "trunc", "rint")},
@@ -127,8 +128,18 @@ def _cast(source: str, target: str) -> str:
         return "{r} = fcmp une {t} {0}, 0.0" if source[0] == "f" else "{r} = icmp ne {t} {0}, 0"
     if source[0] == "f" and target[0] != "f":
         # Out of range the instruction gives poison, which freezing turns into some ordinary number.
-        instruction = "fptosi" if target[0] == "i" else "fptoui"
-        return f"{{r}}.raw = {instruction} {{t}} {{0}} to {to}; {{r}} = freeze {to} {{r}}.raw"
+        if target == "uint64":
+            return (
+                "{r}.minus = fcmp olt {t} {0}, 0.0; {r}.low = fptosi {t} {0} to i64;"
+                "{r}.high = fptoui {t} {0} to i64; {r}.raw = select i1 {r}.minus, i64 {r}.low, i64 {r}.high;"
+                "{r} = freeze i64 {r}.raw"
+            )
+        # As in NumPy, a narrow int wraps around.
+        wide = "i64" if target in ("int64", "uint32") else "i32"
+        return (
+            f"{{r}}.raw = fptosi {{t}} {{0}} to {wide}; {{r}}.wide = freeze {wide} {{r}}.raw;"
+            f"{{r}} = {'bitcast' if wide == to else 'trunc'} {wide} {{r}}.wide to {to}"
+        )
     if source[0] == "f":
         instruction = "fpext" if target == "float64" else "fptrunc"
     elif target[0] == "f":
@@ -169,5 +180,6 @@ def declarations(text: str) -> list[str]:
     return [
         f"declare {result} {name}({', '.join(a.rpartition(' ')[0] for a in operands.split(', '))})"
         + " memory(none) nounwind willreturn" * (not name.startswith("@llvm."))
+        + " nobuiltin" * name.startswith("@pow")  # or 8 ** x would become 2 ** (3 * x), with other last bits
         for result, name, operands in calls
     ]

@@ -102,13 +102,14 @@ def mapped(function: Callable[..., Atom], dtype: str, args: Sequence[Atom], cost
 
 
 def elementwise(
-    prim: Primitive, dtype: str, args: Sequence[Atom], attrs: dict[str, Any], careful: bool
+    prim: Primitive, dtype: str, args: Sequence[Atom], attrs: dict[str, Any], careful: bool, exact: bool
 ) -> Array:
+    """If `exact`, the last bit matters, so functions are left to the C library."""
     cost = COSTLY if prim.costly else 4 if prim.name in ("div", "sqrt", "floordiv", "mod") else 1
     if prim is POW and _plain_exponent(args[1]):
         cost = 8
     first = args[0]
-    if isinstance(first, Array) and not is_small(first.shape):
+    if isinstance(first, Array) and not is_small(first.shape) and not exact:
         if prim in vector_math.EVERYWHERE:
             return mapped(vector_math.EVERYWHERE[prim], dtype, args, cost)
         if prim in vector_math.PERIODIC:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from adc import optimize as passes
 from adc.backends.native.instructions import BAIL_IF, LOAD, OWN, allocate, buffer_type
@@ -25,6 +26,7 @@ from adc.backends.native.lowering.reductions import has_nan
 from adc.backends.native.lowering.regions import Passage, put_together, take_apart
 from adc.backends.native.lowering.shares import shared_out
 from adc.backends.native.lowering.usage import Usage, even_tapes, pushes_first, steady_pushes, write_only
+from adc.backends.native.parallel.functions import INLINE, wanted_exactly
 from adc.ir import control
 from adc.ir.builder import child_block, cursor, inside
 from adc.ir.copier import Copier
@@ -60,6 +62,11 @@ class Lowerer(Copier):
         self.accumulations: dict[Op, int] = {}
         self.pushed: set[Atom] = set()  # arrays that are stored straight onto a list, and read from there
         self.passed: set[Op] = set()  # checks that cannot fail in the loop being lowered
+
+    @cached_property
+    def rounded(self) -> set[Atom]:
+        """Tests of equality do not count: the derivative of every maximum has one, between like values."""
+        return wanted_exactly(self.block, equality=False)
 
     def lowered(self) -> Block:
         with inside(child_block()) as new:
@@ -164,7 +171,8 @@ class Lowerer(Copier):
         if not is_native(prim):
             return through_numpy(op, args)
         if op.outs[0].type.ndim:
-            return [arithmetic.elementwise(prim, op.outs[0].type.dtype, args, op.attrs, self.careful)]
+            exact = prim in INLINE and op.outs[0] in self.rounded
+            return [arithmetic.elementwise(prim, op.outs[0].type.dtype, args, op.attrs, self.careful, exact)]
         return [arithmetic.scalar(prim, args, op.attrs, self.careful)]
 
     def _ready_to_write(self, op: Op, target: Atom) -> list[Atom]:

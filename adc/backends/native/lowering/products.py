@@ -20,7 +20,7 @@ from adc.backends.native.lowering.arrays import (
 from adc.backends.native.lowering.blas_calls import LARGEST_BLAS_INT, OUTPUT, blas_layout, by_columns, call
 from adc.backends.native.lowering.bundles import reduce_in_bundles
 from adc.backends.native.lowering.loops import Combine, fresh, in_memory, indexable, marked, sweep, whole
-from adc.backends.native.lowering.reductions import has_nan, reduce
+from adc.backends.native.lowering.reductions import has_nan, reduce, total
 from adc.ir import control
 from adc.ir.nodes import ONE, ZERO, Atom, Const
 from adc.ir.types import BOOL
@@ -76,7 +76,8 @@ def _sum(terms: Array, axis: int, in_cache: bool = False) -> Array:
 def _dot(a: Array, b: Array, times: Combine) -> Array:
     if not is_small(a.shape):
         a, b = indexable(a), indexable(b)
-    return _sum(Computed(a.type.dtype, a.shape, lambda i: times(a.at(i), b.at(i)), [a, b]), 0)
+    terms = Computed(a.type.dtype, a.shape, lambda i: times(a.at(i), b.at(i)), [a, b])
+    return total(terms, [0]) if a.type.is_float else _sum(terms, 0)
 
 
 def _batch_index(operand: Array, index: Index) -> list[Atom]:

@@ -9,14 +9,15 @@ from adc.ir import control
 from adc.ir.builder import inside
 from adc.ir.flow import handovers, is_control, reachable
 from adc.ir.nodes import Atom, Block, Const, Op, Var
-from adc.primitives.arithmetic import ABS, CAST, EQ, NE
+from adc.primitives.arithmetic import ABS, CAST, EQ, FLOORDIV, MOD, NE
 from adc.primitives.functions import CEIL, FLOOR, FMOD, RINT, TRUNC
 
 INLINE = {*vector_math.EVERYWHERE, *vector_math.PERIODIC}
+_ROUNDING = FLOOR, CEIL, TRUNC, RINT, FMOD, FLOORDIV, MOD
 
 
-def wanted_exactly(program: Block) -> set[Atom]:
-    """The floats that go into something that jumps, such as `int(log(8) / log(2))` or a test of equality."""
+def wanted_exactly(program: Block, equality: bool = True) -> set[Atom]:
+    """The floats that go into something that jumps, such as `int(log(8) / log(2))` or an `equality`."""
     sources: dict[Atom, list[Atom]] = defaultdict(list)
     jumps: list[Atom] = []
     for op in program.walk():
@@ -27,9 +28,9 @@ def wanted_exactly(program: Block) -> set[Atom]:
         for source, destination in pairs:
             if source.type.is_float:
                 sources[destination].append(source)
-        if op.prim in (FLOOR, CEIL, TRUNC, RINT, FMOD) or op.prim is CAST and op.outs[0].type.is_int:
+        if op.prim in _ROUNDING or op.prim is CAST and op.outs[0].type.is_int:
             jumps += op.args
-        elif op.prim in (EQ, NE) and op.args[0] is not op.args[1]:
+        elif equality and op.prim in (EQ, NE) and op.args[0] is not op.args[1]:
             jumps += op.args if not any(isinstance(arg, Const) for arg in op.args) else ()
     return reachable([atom for atom in jumps if atom.type.is_float], sources)
 

@@ -125,7 +125,7 @@ class Variation:
                 self.passed_on.setdefault(arms[result][0], {})[param] = None
             if self.varies(self.onward[param]):
                 self._spoil(param)
-            if op in self.divergent or self.varies(param):
+            if op in self.divergent or self.varies(param) or self.varies(result):
                 self._spoil(out)
 
 

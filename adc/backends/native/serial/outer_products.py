@@ -48,7 +48,7 @@ def _factors(loop: Op, usage: Usage) -> Factors:
             column, *shape = operands_of(standing, RESHAPE) or [row]
             if (
                 shape == [*column.shape, ONE]
-                and row.type.ndim == 1
+                and column.type.ndim == row.type.ndim == 1
                 and total.shape == column.shape + row.shape
             ):
                 found[body.results.index(op.outs[0]) - 1] = column, row
