@@ -53,7 +53,7 @@ def test_results_do_not_depend_on_batching(f, operator, batched, monkeypatch):
     if batched:
         monkeypatch.delattr(jacobians, "_one_by_one")
     else:
-        monkeypatch.setattr(Batch, "pays", lambda self: False)
+        monkeypatch.setattr(Batch, "pays", lambda *_: False)
     jacobian = operator(afresh(f), backend="native" if batched else "python")
     np.testing.assert_allclose(jacobian(X, A), by_complex_steps(f), atol=1e-12)
 

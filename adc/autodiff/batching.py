@@ -56,9 +56,12 @@ class Batch:
         self.seeded = dependents(block, block.params, lambda op: () if op.prim is DIM else op.args)
         self.has_loops = any(op.prim is LOOP for op in block.walk())
 
-    def pays(self) -> bool:
+    def pays(self, with_loops: bool) -> bool:
+        """`with_loops`: whether it is enough that the primal's loops would run once."""
         ops = [op for op in self.block.walk() if not self.seeded.isdisjoint((*op.args, *op.outs))]
-        return all(map(self._is_possible, ops)) and any(map(self._sweeps_a_matrix, ops))
+        return all(map(self._is_possible, ops)) and (
+            with_loops and self.has_loops or any(map(self._sweeps_a_matrix, ops))
+        )
 
     def _is_possible(self, op: Op) -> bool:
         lifted: Sequence[Atom]

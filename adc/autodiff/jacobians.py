@@ -19,14 +19,20 @@ from adc.primitives.matrices import as_column
 
 # A batch takes as many times the memory of one sweep as it is wide, and a loop's tapes may be long.
 _WIDEST, _WIDEST_WITH_LOOPS = 128, 8
+_FEW = (
+    3  # seeds, too few for vector lanes. Machine code keeps a batch of them in registers, but NumPy is slow.
+)
 
 
-def for_each_unit(moved: Atom, others: Sequence[Atom], run: Callable[[Atom], Sequence[Atom]]) -> list[Atom]:
+def for_each_unit(
+    moved: Atom, others: Sequence[Atom], run: Callable[[Atom], Sequence[Atom]], for_file: bool
+) -> list[Atom]:
     """Run on each unit vector shaped like `moved`. Gives arrays of shape `moved.shape + other.shape`."""
     if not moved.type.ndim:
         return list(run(Const(1, moved.type)))
     sweep = prune(as_block([moved], lambda seeds: run(seeds[0])))
-    if optimize.ENABLED and (batch := Batch(sweep)).pays():
+    are_few = isinstance(count := size(moved.shape), Const) and 1 < count.value <= _FEW
+    if optimize.ENABLED and (batch := Batch(sweep)).pays(are_few and not for_file):
         return _in_batches(batch, moved, others)
     return _one_by_one(sweep, moved, others)
 

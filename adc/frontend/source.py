@@ -11,6 +11,7 @@ import linecache
 import re
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any
@@ -50,7 +51,9 @@ class _Module:
         """Those that start there, outermost first, each with the name of the class that it is in."""
         if line not in self._by_line:
             spans = lambda node: not hasattr(node, "lineno") or first_line(node) <= line <= node.end_lineno
-            around: list[tuple[Any, str]] = [(self.tree, "")]
+            first = bisect.bisect_left(self.tree.body, line, key=lambda node: node.end_lineno or 0)
+            last = bisect.bisect_right(self.tree.body, line, key=first_line)
+            around: list[tuple[Any, str]] = [(node, "") for node in self.tree.body[first:last]]
             for node, owner in around:
                 inner = node.name if isinstance(node, ast.ClassDef) else owner
                 around += [(child, inner) for child in ast.iter_child_nodes(node) if spans(child)]
@@ -59,10 +62,14 @@ class _Module:
         return self._by_line[line]
 
     @functools.cached_property
-    def codes(self) -> list[CodeType]:
+    def codes(self) -> dict[tuple[str, int], list[CodeType]]:
+        """By name and line."""
+        codes = defaultdict(list)
         with warnings.catch_warnings(action="ignore"):
             flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-            return list(nested_codes(compile(self.text, self.file, "exec", flags, dont_inherit=True)))
+            for code in nested_codes(compile(self.text, self.file, "exec", flags, dont_inherit=True)):
+                codes[code.co_name, code.co_firstlineno].append(code)
+        return codes
 
 
 _parse = functools.lru_cache(maxsize=1024)(_Module)
@@ -83,7 +90,7 @@ def nested_codes(code: CodeType) -> Iterator[CodeType]:
             yield from nested_codes(constant)
 
 
-def first_line(node: FunctionNode) -> int:
+def first_line(node: Any) -> int:
     return min([node.lineno, *[decorator.lineno for decorator in getattr(node, "decorator_list", ())]])
 
 
@@ -126,7 +133,7 @@ def _fingerprint(code: CodeType) -> list[Any]:
 def _is_current(module: _Module, code: CodeType) -> bool:
     if any(name.startswith("@py") for each in (code, *nested_codes(code)) for name in each.co_names):
         return True  # pytest has rewritten its asserts
-    peers = [c for c in module.codes if (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)]
+    peers = module.codes[code.co_name, code.co_firstlineno]
     return code in peers or _fingerprint(code) in map(_fingerprint, peers)
 
 

@@ -45,23 +45,25 @@ def _vjp(factor: Atom, bar: Atom) -> Atom:
     if factor.type.ndim > 2 or integers.at_most(n, _PANEL):
         return _lower_half(_symmetric_adjoint(factor, bar))
 
+    part = lambda a, rows, columns: INDEX(a, *rows, *columns, steps=(1, 1))
+    with_part = lambda a, new, rows, columns: UPDATE(a, new, *rows, *columns, steps=(1, 1))
+
     def panel(end: Atom, adjoint: Atom) -> list[Any]:
         start = MAXIMUM(end - _PANEL, 0)
         own, later = (start, end - start), (end, n - end)
-        part = lambda a, rows, columns: INDEX(a, *rows, *columns, steps=(1, 1))
         corner, below = part(factor, own, own), part(factor, later, own)
         below_bar = PLUS(part(bar, later, own), -chain(part(adjoint, later, later), below))
         beside = _under_transpose(corner, swap_last(below_bar))
         square = _symmetric_adjoint(corner, PLUS(part(bar, own, own), -chain(beside, below)))
-        for found, rows, columns in (
-            (square, own, own),
-            (beside, own, later),
-            (swap_last(beside), later, own),
-        ):
-            adjoint = UPDATE(adjoint, found, *rows, *columns, steps=(1, 1))
-        return [True, adjoint]
+        adjoint = with_part(with_part(adjoint, square, own, own), beside, own, later)
+        return [True, with_part(adjoint, swap_last(beside), later, own)]
 
-    return _lower_half(control.loop(n, 0, [zeros_like(factor)], panel, -_PANEL)[0])
+    # The last panel has nothing below it, and a small matrix has no other.
+    first = MAXIMUM(n - _PANEL, 0)
+    last = first, n - first
+    square = _symmetric_adjoint(part(factor, last, last), part(bar, last, last))
+    adjoint = with_part(zeros_like(factor), square, last, last)
+    return _lower_half(control.loop(first, 0, [adjoint], panel, -_PANEL)[0])
 
 
 # The lower factor, from the lower triangle. On failure some of its diagonal is not positive.

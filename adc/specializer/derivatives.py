@@ -263,7 +263,7 @@ def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, o
     inputs = traced.inputs
     first_run, journal = replay.record(traced.block, inputs)
     traced.finish(first_run)
-    outputs = traced.outputs
+    outputs, for_file = traced.outputs, m.outside.standalone
 
     def by_columns() -> list[Atom]:
         def push(position: int, unit: Atom) -> list[Atom]:
@@ -277,7 +277,7 @@ def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, o
                 )
             )
 
-        columns = [for_each_unit(x, outputs, partial(push, k)) for k, x in enumerate(inputs)]
+        columns = [for_each_unit(x, outputs, partial(push, k), for_file) for k, x in enumerate(inputs)]
         return [
             rotated(column[j], x.type.ndim) for j in range(len(outputs)) for column, x in zip(columns, inputs)
         ]
@@ -292,7 +292,9 @@ def jacobian(m: Machine, function: Value, primals: Sequence[Value], mode: str, o
             return [SETTLE(bar) for bar in backpropagator(residuals, seeds)]
 
         return [
-            block for k, y in enumerate(outputs) for block in for_each_unit(y, inputs, partial(pulled, k))
+            block
+            for k, y in enumerate(outputs)
+            for block in for_each_unit(y, inputs, partial(pulled, k), for_file)
         ]
 
     def of_one_dtype(blocks: list[Atom]) -> list[Atom]:

@@ -142,3 +142,10 @@ print(is_loaded(), adc.grad(lambda x: np.polyval([x, 0], 2j).imag, backend="pyth
         "2.0",
         "True",
     ]
+
+
+def test_an_int_that_does_not_fit_a_narrow_type():
+    narrow = adc.jit(lambda k: np.uint8(k), backend="python")
+    assert narrow(200) == 200
+    with pytest.raises(OverflowError, match="296 out of bounds for uint8"):
+        narrow(296)

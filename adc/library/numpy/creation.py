@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from adc.ir.types import INT
 from adc.library.numpy import operands
 from adc.library.numpy.shapes import contiguous, has_c_order
 from adc.library.numpy.ufuncs import ARRAYS
 from adc.library.staging import is_known
 from adc.primitives.arithmetic import CAST, MAXIMUM
 from adc.primitives.arrays import BROADCAST, IOTA
-from adc.specializer import arrays, opaques, operators
+from adc.specializer import arrays, exceptions, opaques, operators
 from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic, member
 from adc.specializer.values import Array, Value
@@ -87,9 +88,17 @@ def astype(a: Any, dtype: Any, order: str = "K", *, copy: bool = True) -> Any:
 
 
 def _scalar_type(cls: Any) -> Any:
-    return intrinsic(
-        lambda m, value=0: arrays.result(m, CAST(operands.data(m, value), dtype=np.dtype(cls).name))
-    )
+    def convert(m: Machine, value: Value = 0) -> Value:
+        data = operands.data(m, value)
+        if issubclass(cls, np.integer) and m.class_of(value) is int:
+            low, high = np.iinfo(cls).min, min(np.iinfo(cls).max, 2**63 - 1)
+            outside = data.type == INT and (data < low) | (data > high)
+            exceptions.check(
+                m, outside, OverflowError, f"Python integer {{}} out of bounds for {cls.__name__}", data
+            )
+        return arrays.result(m, CAST(data, dtype=np.dtype(cls).name))
+
+    return intrinsic(convert)
 
 
 for _cls in (
