@@ -6,7 +6,6 @@ The sweep uses primal values as if all were in scope. `tape` then makes that tru
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -18,6 +17,7 @@ from adc.ir import control
 from adc.ir.builder import append, child_block, cursor, inside, named, parameter
 from adc.ir.control import IF, LOOP, REC, RECUR, carried_parameter
 from adc.ir.flow import callee, free_vars, outer_targets, uses
+from adc.ir.immutable import immutable
 from adc.ir.nodes import TRUE, Atom, Block, Const, Op, Var
 from adc.ir.types import INT
 from adc.primitives.arithmetic import PLUS, SCALE
@@ -26,7 +26,7 @@ from adc.primitives.lists import ARRAY_TO_LIST, LIST_PLUS, LIST_TO_ARRAY, zeros_
 from adc.primitives.reductions import unbroadcast
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Backpropagator:
     """The code half of a closure. Its environment is one residual for each of `captured`."""
 

@@ -7,19 +7,20 @@ for the operators around it, and `inline_calls` removes them once the outermost 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from adc.errors import CompileError
 from adc.ir.builder import child_block, cursor, inside, parameter
 from adc.ir.code import Code
 from adc.ir.copier import Copier
 from adc.ir.flow import free_vars
+from adc.ir.immutable import immutable
 from adc.ir.nodes import Atom, Block, Const, Inferred, Op, Primitive, Var
 from adc.ir.types import OBJECT
 from adc.primitives.checks import HOST
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Rule:
     """The operands of a call are the primal's arguments, then one for each of `captured`.
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from adc.ir.code import Code
+from adc.ir.immutable import immutable
 from adc.ir.nodes import Atom, Var
 from adc.ir.types import Type
 from adc.runtime.compiled import Compiled
@@ -35,7 +35,7 @@ def _backpropagate(restore: Callable[[], Any], options: Any, cotangent: Any) -> 
     return staged.pull(restore(), cotangent)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class _Closure(Abstract):
     PARTS = ("saved",)
     factory: str

@@ -7,10 +7,10 @@ import os
 import sys
 import types
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from adc.ir.code import Code
+from adc.ir.immutable import immutable
 from adc.runtime import shipping
 from adc.runtime.dispatch import Dispatcher, written_function
 from adc.runtime.home import Address, Home
@@ -22,7 +22,7 @@ from adc.specializer.values import Function, Marker, Partial, Value
 BACKENDS = ("native", "python")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Plan(Marker):
     """An operator and its options. There is one object for each, so that a guard can compare identity."""
 
@@ -86,7 +86,7 @@ class Compiled(functools.partial):  # type: ignore[type-arg]
         return f"<adc {self.plan.name.strip('_')} of {getattr(self.subject, '__qualname__', self.subject)}>"
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Operated(Partial):
     """A Compiled, inside compiled code. Its arguments are the subject and the options."""
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from adc.ir.builder import named
+from adc.ir.immutable import immutable
 from adc.ir.nodes import ONE, ZERO, Atom
 from adc.primitives.arrays import BROADCAST, INDEX, RESHAPE, SHAPED, TRANSPOSE, UPDATE, inverse, size
 from adc.specializer.heap import Buffer
@@ -33,7 +34,7 @@ class Step(Abstract):
         raise NotImplementedError
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Window(Step):
     """Any composition of basic indexing and transposition."""
 
@@ -96,7 +97,7 @@ class Window(Step):
         return Window(tuple(entries), tuple(None if k is None else remaining.index(k) for k in chosen))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Reshaped(Step):
     """With `unsure_since`, NumPy may have copied instead, so the base must stay as it was then."""
 

@@ -17,6 +17,7 @@ from adc.ir import control
 from adc.ir.builder import child_block, cursor, parameter
 from adc.ir.code import Code, Named
 from adc.ir.copier import Copier
+from adc.ir.immutable import immutable
 from adc.ir.nodes import ZERO, Atom, Const
 from adc.ir.types import BOOL, Type
 from adc.optimize import optimize
@@ -192,7 +193,7 @@ def forward(
     return value, trees.unflatten(m, traced.tree, list(map(_settled, derivatives, results)), others)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class PullbackCode:
     backpropagator: Backpropagator
     input_tree: Tree
@@ -201,7 +202,7 @@ class PullbackCode:
     output_types: tuple[Type, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Pullback(Abstract):
     """The environment of a backpropagator: its residuals, then the extents of each real result."""
 

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from adc.ir.builder import decided
 from adc.ir.code import Code
+from adc.ir.immutable import immutable
 from adc.ir.nodes import FALSE, TRUE, Atom
 from adc.ir.types import BOOL
 from adc.primitives.checks import CHECK, HOST
@@ -32,7 +33,7 @@ class Barrier:
     what: str
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Raised(Abstract):
     """An exception on its way out of a region, as that region's result."""
 

@@ -7,13 +7,14 @@ cannot go unseen: a short loop that built the list is then unrolled, and otherwi
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from adc.ir.control import branch, loop
+from adc.ir.immutable import immutable
 from adc.ir.nodes import FALSE, ONE, ZERO, Atom, Const, Var
 from adc.ir.types import BOOL, INT, OBJECT, Type
 from adc.primitives.arithmetic import CAST, EQ
@@ -77,7 +78,7 @@ _FEW = 8
 _RECORDS = (tuple, slice, FixedList, Instance, Table, Function, Partial)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Stored:
     """The blame for an object that stands in a list by value."""
 

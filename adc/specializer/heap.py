@@ -8,12 +8,13 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from adc.ir.immutable import immutable
 from adc.ir.nodes import Atom
 from adc.specializer.layouts import commons, with_refs
 from adc.specializer.values import Abstract, Function, Value
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Box(Abstract):
     """The content of a cell, or of a global variable."""
 
@@ -21,7 +22,7 @@ class Box(Abstract):
     value: Value
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class FixedList(Abstract):
     """A list of known length."""
 
@@ -32,7 +33,7 @@ class FixedList(Abstract):
         return FixedList, len(self.items)
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class GrowableList(Abstract):
     """A list of unknown length, stored as one IR list for each number in an element (see `growable`)."""
 
@@ -49,7 +50,7 @@ class GrowableList(Abstract):
         return GrowableList(with_refs(self.layout, iter(parts[1:])), parts[0])
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Table(Abstract):
     """A dict or a set with known keys: each key's hashable stand-in, to the key and its value."""
 
@@ -68,7 +69,7 @@ class Table(Abstract):
         return Table(self.cls, dict(zip(self.entries, parts[1:])), parts[0], self.site)
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Instance(Abstract):
     """With an `origin` it came from outside, and `attributes` holds only those written since."""
 
@@ -86,7 +87,7 @@ class Instance(Abstract):
         return replace(self, attributes=dict(zip(self.attributes, parts)))
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Buffer(Abstract):
     """An array's memory. `shape` may say more than `data.shape`, which also covers paths not taken."""
 
@@ -96,7 +97,7 @@ class Buffer(Abstract):
     c_order: bool = True  # whether NumPy is sure to have laid it out in C order
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Paused(Abstract):
     """Where a generator will go on from, and its variables. `at` is None before it has started."""
 
@@ -108,7 +109,7 @@ class Paused(Abstract):
         return Paused, self.at, tuple(name for name, _ in self.variables)
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Generator(Abstract):
     """`progress` is Paused, or None when it is exhausted, or a Choice among those."""
 
@@ -117,7 +118,7 @@ class Generator(Abstract):
     progress: Value
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Forward(Abstract):
     """An object whose content is kept elsewhere (see `pools`)."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import operator
 import warnings
 from collections.abc import Iterator, Sequence
@@ -28,6 +27,8 @@ _TEXT = (str, repr, format, ascii)
 def _is_sink(m: Machine, function: Value) -> bool:
     """Whether it only shows its arguments."""
     if type(function) is Partial and function.function is call_method:
+        import logging  # slow to import, and seldom needed
+
         return issubclass(m.class_of(function.args[0]) or object, logging.Logger | logging.LoggerAdapter)
     return function is print or function is warnings.warn or getattr(function, "__module__", "") == "logging"
 

@@ -7,10 +7,10 @@ import ast
 import enum
 import functools
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from typing import NoReturn
 
 from adc.ir.builder import cursor
+from adc.ir.immutable import immutable
 from adc.ir.nodes import FALSE, TRUE, ZERO, Atom, Const
 from adc.primitives.arithmetic import NE
 from adc.primitives.checks import CHECK
@@ -48,7 +48,7 @@ from adc.specializer.values import (
 _END = Marker("<end>")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Running(Abstract):
     """A generator that a loop has taken over. Any other use of it means that the loop may not."""
 

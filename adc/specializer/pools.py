@@ -8,13 +8,13 @@ end to end in a second pool, and the list itself is where they start, how many t
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from adc.ir import control
 from adc.ir.builder import inside
+from adc.ir.immutable import immutable
 from adc.ir.nodes import ZERO, Atom
 from adc.ir.types import BOOL
 from adc.primitives.arithmetic import operands_of
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from adc.specializer.machine import Machine
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Pooled(Forward):
     def load(self, m: Machine) -> Any:
         record = growable.get(m, m.load(_pool(m, self.pool)), self.position)

@@ -18,8 +18,9 @@ import builtins
 import sys
 import types
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeVar
+
+from adc.ir.immutable import immutable
 
 F = TypeVar("F")
 
@@ -30,7 +31,7 @@ _FOREIGN = sys.stdlib_module_names | {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Intrinsic:
     """A function that runs at compile time, on the machine and abstract values."""
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from adc.errors import CompileError
 from adc.ir.builder import is_visible
+from adc.ir.immutable import immutable
 from adc.ir.nodes import Atom
 from adc.ir.types import BOOL, FLOAT, Type
 from adc.primitives.arithmetic import CAST, EQ, NE, SELECT
@@ -44,7 +45,7 @@ from adc.specializer.values import (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Real:
     is_array: bool
     numpy: bool = True
@@ -52,12 +53,12 @@ class Real:
     origin: Ref | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Other:
     """A leaf that has no derivative."""
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Node:
     like: Value
     children: tuple[Tree, ...]
@@ -65,7 +66,7 @@ class Node:
     origin: Ref | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Columns:
     """A growable list. Its float columns are real leaves, and each other column is an Other. If it has none,
     a real leaf of zeros comes first, so that a gradient knows its length."""

@@ -15,6 +15,7 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 from adc.frontend.scopes import Definition
+from adc.ir.immutable import immutable
 from adc.ir.nodes import Atom, Const, const
 from adc.ir.types import FLOAT
 
@@ -54,7 +55,7 @@ class Scalar(Abstract):
     numpy: bool = False
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Opaque(Abstract):
     """An object that exists only at run time. Its class may be known."""
 
@@ -73,7 +74,7 @@ class Cell(Ref):
     """A variable that closures share. It is never itself the value of an expression."""
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Array(Abstract):
     """An ndarray: a buffer, seen through a sequence of index maps (see `arrays`)."""
 
@@ -82,7 +83,7 @@ class Array(Abstract):
     view: tuple[Any, ...] = ()
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Choice(Abstract):
     """`options[tag]`, for values too different to merge. Using one splits into cases."""
 
@@ -91,7 +92,7 @@ class Choice(Abstract):
     options: tuple[Value, ...]
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Range(Abstract):
     """A range with an unknown end. With `unrolled`, a range over a known structure."""
 
@@ -102,7 +103,7 @@ class Range(Abstract):
     unrolled: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Namespace:
     """A module's globals. Those of adc's own library never change."""
 
@@ -110,7 +111,7 @@ class Namespace:
     trusted: bool
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Function(Abstract):
     PARTS = ("captured", "defaults", "attributes")
     definition: Definition
@@ -121,7 +122,7 @@ class Function(Abstract):
     attributes: Value = None  # an object that stands for its `__dict__`, if the program may use that
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Partial(Abstract):
     """A callable with some arguments given: a bound method, or a `functools.partial`."""
 
@@ -132,14 +133,14 @@ class Partial(Abstract):
     is_method: bool = False
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable
 class Super(Abstract):
     PARTS = ("instance",)
     after: type
     instance: Value
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Marker:
     name: str
 

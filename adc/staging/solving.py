@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from adc.autodiff.rules import CALL, Rule, as_block
 from adc.ir.builder import child_block, cursor, inside, parameter
 from adc.ir.copier import Copier
 from adc.ir.flow import free_vars
+from adc.ir.immutable import immutable
 from adc.ir.nodes import Atom, Block
 from adc.optimize import optimize
 from adc.primitives.arithmetic import STOP_GRADIENT
@@ -29,7 +29,7 @@ def operate(operator: Any, f: Any, options: Any, backend: str | None, *args: Any
     return Compiled(operator, f, options, backend)(*args)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class _Specialized(Marker):
     """A block, and what it leaves behind: a value or an exception, whose numbers are its results."""
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from adc.ir.immutable import immutable
 from adc.ir.nodes import ONE, Atom
 from adc.library import staging
 from adc.library.numpy import operands
@@ -180,7 +180,7 @@ class ReadOnly(Step):
         exceptions.fail(m, ValueError, "assignment destination is read-only")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Stretched(ReadOnly):
     PARTS = ("extents",)
     extents: Shape
@@ -208,7 +208,7 @@ def broadcast_to(m: Machine, array: Value, shape: Value) -> Value:
     return arrays.viewed(base, Stretched(tuple(extents)))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Sliding(ReadOnly):
     """Two axes in place of the first: where a window starts, and the place within it."""
 

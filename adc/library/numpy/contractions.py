@@ -6,11 +6,11 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from adc.ir.immutable import immutable
 from adc.ir.nodes import ONE, Atom, Const
 from adc.library.numpy import operands
 from adc.library.numpy.diagonals import Diagonal
@@ -146,7 +146,7 @@ def _output_labels(m: Machine, terms: list[list[Any]], output: list[Any] | None)
     return labels
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class WritableDiagonal(Diagonal):
     def write(self, m: Machine, data: Atom, value: Atom) -> Atom:
         positions = IOTA(self.shape(data.shape)[0])

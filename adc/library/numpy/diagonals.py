@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from adc.ir.immutable import immutable
 from adc.ir.nodes import Atom
 from adc.library.numpy.axes import ReadOnly, axes_of
 from adc.primitives.arithmetic import MINIMUM
@@ -17,7 +17,7 @@ from adc.specializer.machine import Machine
 from adc.specializer.registry import implements, intrinsic, member
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Diagonal(ReadOnly):
     """Of the first two axes."""
 

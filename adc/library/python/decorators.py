@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import types
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from adc.ir.code import Named
+from adc.ir.immutable import immutable
 from adc.specializer import objects
 from adc.specializer.machine import Machine
 from adc.specializer.registry import imports, raw_intrinsic
@@ -17,7 +17,7 @@ Importer = Callable[[Machine, Any, Any], Value]
 _WRAPPERS: dict[types.CodeType, Importer] = {}
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Decorated(Partial):
     """A wrapper. Its first argument is the function that it wraps and is named after."""
 
