@@ -1,4 +1,4 @@
-"""How far a program may unfold. Each limit is well above real use, and is reached within seconds."""
+"""How far a program may unfold. Each limit is well above real use."""
 
 from __future__ import annotations
 
