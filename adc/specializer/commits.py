@@ -35,14 +35,18 @@ def write_back_keeping(target, others, values):  # type: ignore[no-untyped-def] 
     """The values are unchanged copies of the list's old items, of `others`, or of new ones. Where their
     contents leave no doubt which, the originals take their places."""
 
-    def contents(item):  # type: ignore[no-untyped-def]
-        if getattr(item, "ndim", 0):
+    def contents(item, depth=8):  # type: ignore[no-untyped-def]
+        if not depth:  # it may refer to itself
+            return id(item)
+        if hasattr(item, "tobytes") and getattr(item, "ndim", 0):
             return item.shape, item.tobytes()
         if isinstance(item, dict | list | tuple):
-            return tuple(map(contents, item.items() if isinstance(item, dict) else item))
+            return tuple(
+                contents(each, depth - 1) for each in (item.items() if isinstance(item, dict) else item)
+            )
         names = getattr(item, "__dataclass_fields__", None) or getattr(item, "__dict__", None)
         if names and not hasattr(item, "_value_"):
-            return type(item), *[contents(getattr(item, name)) for name in names]
+            return type(item), *[contents(getattr(item, name), depth - 1) for name in names]
         return id(item) if not item.__hash__ else item if item == item else "nan"
 
     old, new = list(map(contents, target)), list(map(contents, values))
